@@ -1,0 +1,1 @@
+"""Test combinations and conformance checks for Keras RNNs."""

@@ -1,0 +1,1 @@
+"""What differs between Keras generations and between backends, as program text."""

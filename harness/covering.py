@@ -1,0 +1,151 @@
+"""Constrained covering arrays, built greedily and with an eye on cost.
+
+Every axis value has a number, and 0 stands for "anything". One cube then holds all goals:
+a triple is (a, b, c), a pair (0, a, b) and a single value (0, 0, a).
+"""
+
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
+
+import numpy as np
+
+from rnnconform.solver import Domains, Solver, outside
+from rnnconform.space import Case, Condition, Goal, Space
+
+
+class Cube:
+    """The combinations that a list of goals asks for."""
+
+    def __init__(self, space: Space, goals: Sequence[Goal]) -> None:
+        self.space = space
+        places = [(i, j) for i, axis in enumerate(space.axes) for j in range(len(axis.values))]
+        self.literals = [(0, -1)] + [(i, 1 << j) for i, j in places]
+        named = [(space.axes[i].name, space.axes[i].values[j]) for i, j in places]
+        self.named = dict(enumerate(named, 1))
+        self.number = {pair: number for number, pair in self.named.items()}
+        self.axis = np.array([-1] + [i for i, _ in places])
+        self.cost = np.array(
+            [1.0] + [space.axes[i].costs.get(space.axes[i].values[j], 1) for i, j in places]
+        )
+        self.wanted = np.zeros((len(self.axis),) * 3, bool)  # only where a <= b <= c
+        before = self.axis[:, None] < self.axis
+        for goal in goals:
+            picked = np.array([False] + [not goal.axes or name in goal.axes for name, _ in named])
+            pairs = before & picked[:, None] & picked
+            self.wanted[0, 0] |= picked
+            if goal.strength >= 2:
+                self.wanted[0] |= pairs
+            if goal.strength >= 3:
+                self.wanted |= pairs[:, :, None] & pairs
+
+    def cells(self, case: Case) -> tuple[np.ndarray, ...]:
+        row = [0] + [self.number[pair] for pair in case.items() if pair in self.number]
+        return np.ix_(row, row, row)
+
+    def count(self, cases: Iterable[Case]) -> int:
+        """How many of the wanted combinations these cases hold."""
+        seen = np.zeros_like(self.wanted)
+        for case in cases:
+            seen[self.cells(case)] = True
+        return int((seen & self.wanted).sum())
+
+
+def cover(
+    space: Space,
+    goals: Sequence[Goal],
+    restriction: Condition | None = None,
+    avoid: Sequence[Condition] = (),
+    seed: int = 0,
+) -> list[Case]:
+    """Cases that hold every valid combination asked for.
+
+    A case that meets a condition in `avoid` proves little about its other values. So each
+    combination is placed in a case that meets none, or as few as it can.
+    """
+    return list(_Planner(Cube(space, goals), outside(space, restriction or {}), seed).run(avoid))
+
+
+class _Planner:
+    def __init__(self, cube: Cube, forbidden: Sequence[Condition], seed: int) -> None:
+        self.cube, self.forbidden = cube, forbidden
+        self.random = np.random.default_rng(seed)
+        # A combination with a costly value weighs more, so that few cases need that value.
+        cost = cube.cost.astype("float32")
+        weights = cube.wanted * cost[:, None, None] * cost[:, None] * cost
+        self.open = np.maximum.reduce(
+            [weights.transpose(order) for order in itertools.permutations(range(3))]
+        )
+
+    def run(self, avoid: Sequence[Condition]) -> Iterator[Case]:
+        # Allow nothing to be met, then one condition at a time, then whatever a case needs.
+        allowances = [[], *([condition] for condition in avoid)]
+        for allowed in allowances:
+            solver = self._solver([c for c in avoid if c not in allowed])
+            start = solver.start()
+            for literals in self._goals(solver):
+                domains = solver.narrow(start, *literals)
+                if domains and solver.solvable(domains):
+                    yield self._case(solver, domains)
+        valid = self._solver([])
+        for literals in self._goals(valid):
+            if self._admits([], literals):
+                kept: list[Condition] = []
+                for condition in avoid:
+                    if self._admits([*kept, condition], literals):
+                        kept.append(condition)
+                solver = self._solver(kept)
+                yield self._case(solver, solver.narrow(solver.start(), *literals) or [])
+
+    def _solver(self, avoid: Sequence[Condition]) -> Solver:
+        return Solver(self.cube.space, [*self.forbidden, *avoid])
+
+    def _admits(self, avoid: Sequence[Condition], literals: list[tuple[int, int]]) -> bool:
+        solver = self._solver(avoid)
+        return solver.solvable(solver.narrow(solver.start(), *literals))
+
+    def _goals(self, solver: Solver) -> Iterator[list[tuple[int, int]]]:
+        """The combinations still open, costliest first, without those evidently impossible."""
+        cube, start = self.cube, solver.start()
+        axes, bits = np.array(cube.literals).T
+        fits = np.zeros((len(axes),) * 2, bool)
+        for number, literal in enumerate(cube.literals):
+            if domains := solver.narrow(start, literal):
+                fits[number] = np.array(domains)[axes] & bits != 0
+        fits &= fits.T
+        a, b, c = np.nonzero(cube.wanted & (self.open > 0))
+        goals = np.stack([a, b, c], axis=1)[fits[a, b] & fits[a, c] & fits[b, c]]
+        goals = goals[self.random.permutation(len(goals))]
+        for goal in goals[np.argsort(-self.open[tuple(goals.T)], kind="stable")].tolist():
+            if self.open[tuple(goal)]:
+                yield [cube.literals[number] for number in goal]
+
+    def _case(self, solver: Solver, domains: Domains) -> Case:
+        case = self._fill(solver, domains, False) or self._fill(solver, domains, True)
+        if case is None:
+            raise RuntimeError("a solvable combination could not be completed")
+        self.open[self.cube.cells(case)] = 0
+        return case
+
+    def _fill(self, solver: Solver, domains: Domains, careful: bool) -> Case | None:
+        """Adds the value that covers most, again and again. Unless careful, it may dead-end."""
+        cube = self.cube
+        gain = self.open[0, 0] + self.random.random(len(cube.axis)) / 4 - np.log(cube.cost)
+        gain += 1e9 * np.array([domains[axis] == bits for axis, bits in cube.literals])
+        gain[0] = -np.inf
+        row = [0]
+        while gain[best := int(gain.argmax())] > -np.inf:
+            gain[best] = -np.inf
+            narrowed = solver.narrow(domains, cube.literals[best])
+            if narrowed and (not careful or solver.solvable(narrowed)):
+                domains = narrowed
+                gain[cube.axis == cube.axis[best]] = -np.inf
+                gain += self.open[best, row].sum(axis=0)
+                row.append(best)
+        chosen = dict(cube.named[number] for number in row[1:])
+        case = cube.space.case(chosen)
+        absent = [
+            (i, 1 << len(axis.values))
+            for i, axis in enumerate(cube.space.axes)
+            if axis.name not in chosen
+        ]
+        return case if solver.narrow(domains, *absent) else None

@@ -1,0 +1,104 @@
+"""Which values are still open on each axis, given the forbidden combinations.
+
+A domain is a bit set over an axis's values, with one more bit for "does not apply".
+"""
+
+from collections.abc import Iterable, Sequence
+
+from rnnconform.space import Condition, Space
+
+Domains = list[int]
+Forbidden = tuple[tuple[int, int], ...]  # (axis, bits): no case may lie within all of them
+
+
+class Solver:
+    def __init__(self, space: Space, forbidden: Iterable[Condition] = ()) -> None:
+        self.axes = space.axes
+        self._position = {axis.name: i for i, axis in enumerate(space.axes)}
+        self._rules: list[Forbidden] = []
+        self._watching: list[list[Forbidden]] = [[] for _ in space.axes]
+        for i, axis in enumerate(space.axes):
+            absent = 1 << len(axis.values)
+            needed = self._encode(axis.only)
+            if needed is not None:
+                self._add((*needed, (i, absent)))
+            for other, bits in needed or ():
+                self._add(((other, ~bits), (i, ~absent)))
+            if needed is None:
+                self._add(((i, ~absent),))
+        for condition in [*(c.when for c in space.constraints), *forbidden]:
+            self.forbid(condition)
+
+    def forbid(self, condition: Condition) -> None:
+        rule = self._encode(condition)
+        if rule is not None:
+            self._add(rule or ((0, -1),))
+
+    def _add(self, rule: Forbidden) -> None:
+        self._rules.append(rule)
+        for axis, _ in rule:
+            self._watching[axis].append(rule)
+
+    def _encode(self, condition: Condition) -> Forbidden | None:
+        """None if no case of this space can meet the condition."""
+        literals = []
+        for name, values in condition.items():
+            if name in self._position:
+                i = self._position[name]
+                choices = enumerate([*self.axes[i].values, None])
+                literals.append((i, sum(1 << bit for bit, value in choices if value in values)))
+            elif None not in values:
+                return None
+        return tuple(literals)
+
+    def start(self) -> Domains | None:
+        domains = [(2 << len(axis.values)) - 1 for axis in self.axes]
+        return self._propagate(domains, list(range(len(domains))))
+
+    def narrow(self, domains: Domains | None, *literals: tuple[int, int]) -> Domains | None:
+        """A copy within the (axis, bits) literals, or None on an evident conflict."""
+        if domains is None:
+            return None
+        domains = domains.copy()
+        for axis, bits in literals:
+            domains[axis] &= bits
+            if not domains[axis]:
+                return None
+        return self._propagate(domains, [axis for axis, _ in literals])
+
+    def solvable(self, domains: Domains | None) -> bool:
+        """Whether some case lies within the domains. Exact, where `narrow` is optimistic."""
+        if domains is None:
+            return False
+        for rule in self._rules:
+            if all(domains[axis] & bits for axis, bits in rule):
+                escapes = [(axis, ~bits) for axis, bits in rule if domains[axis] & ~bits]
+                return any(self.solvable(self.narrow(domains, escape)) for escape in escapes)
+        return True
+
+    def _propagate(self, domains: Domains, changed: list[int]) -> Domains | None:
+        while changed:
+            for rule in self._watching[changed.pop()]:
+                escape: tuple[int, int] | None = None
+                for axis, bits in rule:
+                    if not domains[axis] & bits:
+                        break
+                    if domains[axis] & ~bits:
+                        if escape:
+                            break
+                        escape = axis, ~bits
+                else:
+                    if escape is None:
+                        return None
+                    domains[escape[0]] &= escape[1]
+                    changed.append(escape[0])
+        return domains
+
+
+def outside(space: Space, restriction: Condition) -> Sequence[Condition]:
+    """The conditions to forbid so that every case meets `restriction`."""
+    values = {axis.name: [*axis.values, None] for axis in space.axes}
+    return [
+        {name: [value for value in values.get(name, [None]) if value not in allowed]}
+        for name, allowed in restriction.items()
+    ]

@@ -1,0 +1,1 @@
+"""What Keras is compared with: a NumPy oracle, and layers that take composite values."""

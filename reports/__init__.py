@@ -1,0 +1,1 @@
+"""The results format, diffs and renderers. Imports no framework."""

@@ -1,0 +1,63 @@
+"""What changed between two runs."""
+
+import math
+import re
+from dataclasses import dataclass, field
+
+from rnnconform.reports.results import Result, Run, Symptom
+
+# The size of a wrong value repeats to within rounding, which half precision makes coarse.
+SAME_SIZE = 0.01
+
+
+def gist(message: str) -> str:
+    """A message without what differs between two raisings of it: numbers, names and shapes."""
+    message = re.sub(r"""0x\w+|'[^']*'|"[^"]*"|\[[^\]]*\]+|\([^)]*\)+|<[^>]*>+""", "_", message)
+    return re.sub(r"[\w/:]*\d[\w/:]*", "_", message)[:80]
+
+
+def same_symptom(a: Symptom, b: Symptom) -> bool:
+    if a.signature != b.signature:
+        return False
+    if a.size is not None and b.size is not None:
+        return math.isclose(a.size, b.size, rel_tol=SAME_SIZE, abs_tol=1e-6)
+    return gist(a.message) == gist(b.message) and a.got == b.got
+
+
+def worsened(before: Result, after: Result) -> bool:
+    """Whether `after` shows anything that `before` did not."""
+    return any(
+        not any(same_symptom(old, new) for old in before.symptoms) for new in after.symptoms
+    )
+
+
+@dataclass
+class Diff:
+    broken: list[Result] = field(default_factory=list)
+    moved: list[Result] = field(default_factory=list)  # deviated before, and differently now
+    missing: list[Result] = field(default_factory=list)
+    fixed: list[Result] = field(default_factory=list)
+    added: list[Result] = field(default_factory=list)
+
+    @property
+    def status(self) -> int:
+        if self.broken or self.moved or any(result.unexpected for result in self.added):
+            return 1
+        return 2 if self.missing else 0
+
+
+def compare(before: Run, after: Run) -> Diff:
+    diff = Diff()
+    now = {result.key: result for result in after.results if result.outcome != "not_run"}
+    for old in before.results:
+        if old.outcome == "not_run":
+            continue
+        new = now.pop(old.key, None)
+        if new is None:
+            diff.missing.append(old)
+        elif worsened(old, new):
+            (diff.broken if old.outcome == "pass" else diff.moved).append(new)
+        elif new.outcome == "pass" != old.outcome:
+            diff.fixed.append(new)
+    diff.added = list(now.values())
+    return diff

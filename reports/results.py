@@ -1,0 +1,191 @@
+"""The stored form of a run: `results.json`."""
+
+from collections import Counter
+from pathlib import Path
+from typing import Literal, get_args
+
+import msgspec
+from msgspec import Struct
+
+from rnnconform.reports.errors import BadInput
+from rnnconform.reports.storage import read_limited, write_atomically
+
+FORMAT = 1
+LIMIT_MB = 1024
+
+Value = str | bool | int
+Outcome = Literal["pass", "wrong", "error", "crash", "timeout", "unsupported", "not_run"]
+Kind = Literal[
+    "values", "nan", "absent", "unwanted", "shape", "dtype", "type", "structure", "setting",
+    "accepted", "exception", "crash", "timeout",
+]  # fmt: skip
+OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
+DEVIATIONS: tuple[Outcome, ...] = ("wrong", "error", "crash", "timeout")
+
+
+class Target(Struct, frozen=True):
+    """One Keras, on one backend and device."""
+
+    package: str
+    version: str
+    backend: str
+    backend_version: str = ""
+    device: str = "cpu"
+    commit: str | None = None
+    dirty: bool | None = None
+
+    @property
+    def generation(self) -> int:
+        return 2 if self.version.startswith("2.") else 3
+
+    @property
+    def name(self) -> str:
+        commit = f" ({self.commit[:9]}{', dirty' if self.dirty else ''})" if self.commit else ""
+        device = "" if self.device == "cpu" else f" {self.device}"
+        return f"{self.package} {self.version}{commit} on {self.backend}{device}"
+
+
+class Symptom(Struct, omit_defaults=True):
+    """One way in which a check failed."""
+
+    stage: str
+    kind: Kind
+    output: str = ""
+    exception: str = ""
+    message: str = ""
+    like: str = ""  # the mistake that, made in the reference, gives exactly what was seen
+    size: float | None = None  # the largest |got - expected| / (1 + |expected|)
+    got: str = ""
+    expected: str = ""
+    errors: list[list[float]] = []  # the size by row and step
+
+    @property
+    def signature(self) -> tuple[str, ...]:
+        return self.stage, self.kind, self.output, self.exception, self.like
+
+    @property
+    def text(self) -> str:
+        if self.exception:
+            return f"{self.stage} raises {self.exception}: {self.message}"
+        contrast = f": got {self.got}, expected {self.expected}" if self.got else ""
+        return f"{self.output or self.stage} {self.message}{contrast}"
+
+
+class Result(Struct, omit_defaults=True, gc=False):
+    """One check of one case."""
+
+    id: str
+    check: str
+    axes: dict[str, Value]
+    outcome: Outcome
+    seconds: float
+    symptoms: list[Symptom] = []
+    known: list[str] = []  # titles of the rules or capability entries that explain the symptoms
+    unexpected: bool = False
+    warnings: list[str] = []
+
+    @property
+    def key(self) -> tuple[str, str]:
+        return self.id, self.check
+
+
+class Finding(Struct):
+    """Deviating results with one cause, shown by their smallest case."""
+
+    id: str
+    title: str
+    outcome: Outcome
+    check: str
+    case: str
+    needs: dict[str, list[Value]]
+    symptom: Symptom
+    results: list[tuple[str, str]]
+    unexpected: bool
+    reason: str = ""
+    script: str | None = None
+    shrunk: bool = False  # if not, `needs` is only what the deviating cases have in common
+
+
+class Coverage(Struct):
+    """Counts of the combinations of axis values that the tier asks for."""
+
+    planned: int = 0
+    reached: int = 0  # in a case whose main checks passed
+
+
+class Selection(Struct):
+    """What was asked for. Shards of one run differ in `shard` alone."""
+
+    tier: str = "gate"
+    seed: int = 0
+    where: list[str] = []
+    cases: list[str] = []
+    strict: bool = False
+    factory: str | None = None
+    shard: tuple[int, int] | None = None
+    digest: str = ""  # of the whole plan, the rules and the baseline
+
+
+class Run(Struct):
+    format: int
+    target: Target
+    results: list[Result]
+    findings: list[Finding]
+    selection: Selection = msgspec.field(default_factory=Selection)
+    complete: bool = False
+    command: str = ""
+    seconds: float = 0.0
+    coverage: Coverage = msgspec.field(default_factory=Coverage)
+    stale: list[str] = []
+    fixed: list[tuple[str, str]] = []
+    problem: str = ""  # why the run stopped early
+
+    @property
+    def counts(self) -> Counter[Outcome]:
+        return Counter(result.outcome for result in self.results)
+
+    @property
+    def status(self) -> int:
+        return self._judgement()[0]
+
+    @property
+    def verdict(self) -> str:
+        return self._judgement()[1]
+
+    def _judgement(self) -> tuple[int, str]:
+        if unexpected := sum(result.unexpected for result in self.results):
+            early = "" if self.complete else ", and the run is incomplete"
+            return 1, f"FAILED: {unexpected} unexpected of {len(self.results)} results{early}"
+        counts = self.counts
+        if not self.complete or counts["not_run"]:
+            return 2, f"NO VERDICT: {self.problem or 'the run is incomplete'}"
+        if not counts["pass"]:
+            return 2, "NO VERDICT: no selected check passed; all are unsupported or known faults"
+        return 0, "PASSED: nothing unexpected"
+
+
+class _Header(Struct):
+    format: int
+
+
+def load(path: Path) -> Run:
+    content = read_limited(path, LIMIT_MB)
+    try:
+        version = msgspec.json.decode(content, type=_Header).format
+        if version > FORMAT:
+            raise BadInput(
+                f"{path} has format {version}, and this release reads up to {FORMAT}. "
+                "Upgrade rnnconform."
+            )
+        run = msgspec.json.decode(content, type=Run)
+    except (msgspec.DecodeError, RecursionError, UnicodeDecodeError) as error:
+        raise BadInput(
+            f"{path} is not a whole results file ({error}). Use the results.json of a run."
+        ) from error
+    if len({result.key for result in run.results}) != len(run.results):
+        raise BadInput(f"{path} holds a result twice. Use the results.json of a run.")
+    return run
+
+
+def save(run: Run, path: Path) -> None:
+    write_atomically(path, msgspec.json.encode(run))

@@ -1,0 +1,1 @@
+"""The conformance checks, the known-fault rules and the capability table."""
