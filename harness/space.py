@@ -93,6 +93,9 @@ class Space:
     axes: Sequence[Axis]
     constraints: Sequence[Invalid] = ()
 
+    def axis(self, name: str) -> Axis:
+        return next(axis for axis in self.axes if axis.name == name)
+
     def on(self, target: Target) -> Space:
         return Space(self.name, self.axes, [c for c in self.constraints if c.on(target)])
 

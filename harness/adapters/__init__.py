@@ -1,1 +1,66 @@
-"""What differs between Keras generations and between backends, as program text."""
+"""What differs between Keras generations and between backends, mostly as program text.
+
+These are the only modules of the harness that import a framework or use its private names.
+"""
+
+from __future__ import annotations
+
+import importlib
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from rnnconform.adapters.generations import Keras2, Keras3
+from rnnconform.reports.results import Target
+from rnnconform.space import Case
+
+Shape = tuple[int | None, ...]
+Signature = Sequence[tuple[Shape, str]]
+
+
+class Backend:
+    header = ""
+    tensor = "keras.ops.convert_to_tensor"
+    numpy = "keras.ops.convert_to_numpy"
+    flatten = "keras.tree.flatten"
+    mask_of = "getattr({}, '_keras_mask', None)"
+
+    def begin(self, case: Case) -> str:
+        """What must run before anything of this case is built."""
+        return ""
+
+    def current_mode(self) -> str:
+        raise NotImplementedError
+
+    def untraced(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        return function
+
+    def runner(self, mode: str, signature: Signature | None, watched: Sequence[int] | None) -> str:
+        """Defines `run`, which is the program's `forward` in this mode.
+
+        `forward(inputs)` gives a dict with a list of "outputs" and one of "penalties". Unless
+        `watched` is None, `run` adds the "gradients" of sum(sin(outputs)) + sum(penalties), by
+        the watched inputs and then by the program's `weights`.
+        """
+        raise NotImplementedError
+
+    def version(self) -> str:
+        raise NotImplementedError
+
+    def device(self) -> str:
+        return "cpu"
+
+
+@dataclass
+class Framework:
+    """An imported Keras."""
+
+    keras: Keras2 | Keras3
+    backend: Backend
+    likely: Collection[str] = ()  # the mistakes that this target is known to make
+    factory: str = ""  # MODULE:NAME of a user's own cell or layer
+
+
+def framework_for(target: Target) -> Framework:
+    backend = importlib.import_module(f"{__name__}.on_{target.backend}").Adapter()
+    return Framework(Keras2(target.package) if target.generation == 2 else Keras3(), backend)

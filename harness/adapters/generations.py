@@ -1,0 +1,59 @@
+"""How Keras 3 and Keras 2 differ, where both are right."""
+
+from rnnconform.space import Case
+
+
+class Keras3:
+    generation = 3
+    header = "import keras\nfrom keras import layers"
+    mean = "keras.ops.mean"
+    cast = "keras.ops.cast"
+    reset = "reset_state"
+    assign = "{}.assign({})"
+    hard_sigmoid_slope = 1 / 6
+    regularizes_frozen_weights = False
+    given_state_always_wins = True  # over the stored state of a stateful layer
+    lone_state = "[{}]"  # in a stack, the state of a cell that has only one
+
+    def compile_options(self, case: Case, optimizer: str) -> str:
+        # Loss scaling would skip a first step that overflows.
+        unscaled = ", auto_scale_loss=False" if case["dtype"] == "mixed_float16" else ""
+        return f"{optimizer}, {self.mode_options(str(case['mode']))}{unscaled}"
+
+    def mode_options(self, mode: str) -> str:
+        # On torch, Keras's jit_compile is torch.compile, which is the graph mode there.
+        graph = "jit_compile=keras.backend.backend() == 'torch'"
+        return {"eager": "run_eagerly=True", "graph": graph, "xla": "jit_compile=True"}[mode]
+
+    def sgd(self, case: Case, rate: float) -> str:
+        return f"keras.optimizers.SGD({rate})"
+
+
+class Keras2:
+    generation = 2
+    mean = "tf.reduce_mean"
+    cast = "tf.cast"
+    reset = "reset_states"
+    assign = "keras.backend.set_value({}, {})"
+    hard_sigmoid_slope = 0.2
+    regularizes_frozen_weights = True
+    given_state_always_wins = False
+    lone_state = "{}"
+
+    def __init__(self, package: str) -> None:
+        alias = "" if package == "keras" else " as keras"
+        self.header = f"import {package}{alias}\nfrom {package} import layers"
+
+    def compile_options(self, case: Case, optimizer: str) -> str:
+        if case["dtype"] == "mixed_float16":
+            optimizer = f"keras.mixed_precision.LossScaleOptimizer({optimizer}, False, 1)"
+        return f"{optimizer}, {self.mode_options(str(case['mode']))}"
+
+    def mode_options(self, mode: str) -> str:
+        return {"eager": "run_eagerly=True", "xla": "jit_compile=True"}.get(mode, "")
+
+    def sgd(self, case: Case, rate: float) -> str:
+        if case["mode"] == "session":
+            return f"keras.optimizers.legacy.SGD({rate})"
+        # This optimizer compiles its own update with XLA, whatever the mode.
+        return f"keras.optimizers.SGD({rate}, jit_compile=False)"

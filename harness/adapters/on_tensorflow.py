@@ -1,0 +1,81 @@
+"""The TensorFlow backend."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import tensorflow as tf
+
+from rnnconform.adapters import Backend, Signature
+from rnnconform.space import Case
+
+GRADIENTS = """\
+def with_gradients(inputs):
+    with tf.GradientTape() as tape:
+        tape.watch(watched := [{watched}])
+        result = forward(inputs)
+        terms = [tf.sin(y) for y in result["outputs"]] + result["penalties"]
+        total = sum(tf.reduce_sum(tf.cast(term, "float64")) for term in terms)
+    gradients = tape.gradient(total, watched + weights) if watched + weights else []
+    return dict(result, gradients=[g if g is None else tf.convert_to_tensor(g) for g in gradients])
+"""
+
+# In a graph, a stateful layer only records the updates of its state. The caller runs them.
+SESSION = """\
+def run(inputs):
+    earlier = set(model.updates)
+    fetched = {function}(inputs)
+    wanted = [t for t in tf.nest.flatten(fetched) if t is not None]
+    updates = [update for update in model.updates if update not in earlier]
+    values = iter(keras.backend.function([], wanted, updates)([]))
+    return tf.nest.map_structure(lambda t: t if t is None else next(values), fetched)
+"""
+
+
+class Adapter(Backend):
+    header = "import tensorflow as tf"
+    tensor = "tf.constant"
+    numpy = "np.asarray"
+    flatten = "tf.nest.flatten"
+
+    def __init__(self) -> None:
+        tf.config.experimental.enable_tensor_float_32_execution(False)
+        tf.debugging.disable_traceback_filtering()
+
+    def begin(self, case: Case) -> str:
+        if case["mode"] != "session":
+            return ""
+        return (
+            "scope.enter_context(tf.Graph().as_default())\n"
+            "scope.enter_context(tf.compat.v1.Session())"
+        )
+
+    def current_mode(self) -> str:
+        if tf.executing_eagerly():
+            return "eager"
+        if tf.__internal__.get_enclosing_xla_context() is not None:
+            return "xla"
+        return "graph" if tf.compat.v1.executing_eagerly_outside_functions() else "session"
+
+    def untraced(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        return tf.autograph.experimental.do_not_convert(function)
+
+    def runner(self, mode: str, signature: Signature | None, watched: Sequence[int] | None) -> str:
+        function, text = "forward", ""
+        if watched is not None:
+            function = "with_gradients"
+            text = GRADIENTS.format(watched=", ".join(f"inputs[{i}]" for i in watched))
+        if mode == "eager":
+            return f"{text}run = {function}"
+        if mode == "session":
+            return text + SESSION.format(function=function)
+        options = ", jit_compile=True" if mode == "xla" else ""
+        if signature:
+            specs = ", ".join(f"tf.TensorSpec({shape}, {dtype!r})" for shape, dtype in signature)
+            options += f", input_signature=[[{specs}]]"
+        return f"{text}run = tf.function({function}, autograph=False{options})"
+
+    def version(self) -> str:
+        return tf.__version__
+
+    def device(self) -> str:
+        return "gpu" if tf.config.list_logical_devices("GPU") else "cpu"

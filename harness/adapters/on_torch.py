@@ -1,0 +1,45 @@
+"""The torch backend."""
+
+from collections.abc import Sequence
+
+import torch
+
+from rnnconform.adapters import Backend, Signature
+from rnnconform.space import Case
+
+GRADIENTS = """\
+def run(inputs):
+    inputs = [x.detach().requires_grad_(i in {watched}) for i, x in enumerate(inputs)]
+    result = step(inputs)
+    terms = [torch.sin(y) for y in result["outputs"]] + result["penalties"]
+    total = sum(term.double().sum() for term in terms)
+    sources = [inputs[i] for i in {watched}] + [w.value for w in weights]
+    gradients = torch.autograd.grad(total, sources, allow_unused=True) if sources else []
+    return dict(result, gradients=gradients)
+"""
+
+
+class Adapter(Backend):
+    header = "import torch"
+
+    def __init__(self) -> None:
+        torch.backends.cudnn.allow_tf32 = False
+
+    def begin(self, case: Case) -> str:
+        # After a few compiles of one function, torch runs it eagerly. A reset forgets the count.
+        return "torch.compiler.reset()" if case["mode"] == "graph" else ""
+
+    def current_mode(self) -> str:
+        return "graph" if torch.compiler.is_compiling() else "eager"
+
+    def runner(self, mode: str, signature: Signature | None, watched: Sequence[int] | None) -> str:
+        step = "torch.compile(forward)" if mode == "graph" else "forward"
+        if watched is None:
+            return f"run = {step}"
+        return f"step = {step}\n" + GRADIENTS.format(watched=list(watched))
+
+    def version(self) -> str:
+        return str(torch.__version__)
+
+    def device(self) -> str:
+        return "gpu" if torch.cuda.is_available() else "cpu"

@@ -1,0 +1,61 @@
+"""How two arrays may differ, and by how much."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from rnnconform.reports.results import Symptom
+
+
+@dataclass(frozen=True)
+class Tolerance:
+    """The largest |got - expected| / (1 + |expected|) that passes."""
+
+    values: float
+    gradients: float
+
+    @property
+    def loss(self) -> float:
+        return max(self.values, TOLERANCES["float32"].values)  # Keras may average it in float32
+
+
+# Rounding stays at least five times below these, and the smallest real fault seen moved a value
+# by 7e-3. So float32 and float64 judge meaning; half precision judges dtypes and rough values.
+TOLERANCES = {
+    "float64": Tolerance(1e-9, 1e-7),
+    "float32": Tolerance(1e-5, 1e-4),
+    "float16": Tolerance(2e-2, 1e-1),
+    "bfloat16": Tolerance(1e-1, 5e-1),
+}
+
+
+def difference(got: Any, expected: Any, tolerance: float) -> Symptom | None:
+    """None if they agree. The caller fills in the stage and the output's name."""
+    if got is None or expected is None:
+        if got is expected:
+            return None
+        if got is None:
+            return Symptom("", "absent", message="is missing")
+        return Symptom("", "unwanted", message="should not exist")
+    got, expected = np.asarray(got).astype(float), np.asarray(expected).astype(float)
+    if got.shape != expected.shape:
+        shapes = {"got": str(got.shape), "expected": str(expected.shape)}
+        return Symptom("", "shape", message="has the wrong shape", **shapes)  # type: ignore[arg-type]
+    with np.errstate(invalid="ignore"):
+        errors = np.abs(got - expected) / (1 + np.abs(expected))
+    if (errors <= tolerance).all():
+        return None
+    finite = bool(np.isfinite(errors).all())
+    errors = np.nan_to_num(errors, nan=9.0, posinf=9.0)
+    at = tuple(map(int, np.unravel_index(errors.argmax(), errors.shape)))
+    grid = np.atleast_2d(errors)
+    return Symptom(
+        "",
+        "values" if finite else "nan",
+        message=f"is {'wrong' if finite else 'not finite'}" + (f" at {list(at)}" if at else ""),
+        size=float(errors.max()) if finite else None,
+        got=f"{got[at]:.6g}",
+        expected=f"{expected[at]:.6g}",
+        errors=grid.reshape(*grid.shape[:2], -1).max(-1)[:8, :12].round(4).tolist(),
+    )

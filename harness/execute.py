@@ -1,0 +1,55 @@
+"""Runs the checks of one case."""
+
+import time
+import warnings
+from collections.abc import Collection, Iterator
+
+from rnnconform.adapters import Framework
+from rnnconform.program import Raised, cause
+from rnnconform.reports.results import Outcome, Result, Symptom
+from rnnconform.space import seed_of
+from rnnconform.subject import Evidence, Subject
+from rnnconform.suite import Check, suite_of
+
+
+def run_case(
+    case_id: str, seed: int, framework: Framework, only: Collection[str] = ()
+) -> Iterator[tuple[Result, list[Evidence]]]:
+    """One result for each check that applies, or for each of those named in `only`."""
+    suite = suite_of(case_id)
+    case = suite.space.parse(case_id)
+    started = time.perf_counter()
+    subject = suite.subject(case, seed_of(case_id, seed), framework)
+    with subject.program.scope:
+        for check in suite.checks_of(case):
+            if only and check.name not in only:
+                continue
+            with warnings.catch_warnings(record=True) as caught:
+                warnings.simplefilter("always")
+                warnings.simplefilter("ignore", DeprecationWarning)  # of the frameworks' insides
+                evidence = _run_check(check, subject)
+            symptoms = [each.symptom for each in evidence]
+            seconds, started = time.perf_counter() - started, time.perf_counter()
+            result = Result(case_id, check.name, dict(case), outcome(symptoms), round(seconds, 4))
+            result.symptoms = symptoms
+            result.warnings = sorted({cause(w.message) for w in caught})  # type: ignore[arg-type]
+            yield result, evidence
+
+
+def _run_check(check: Check, subject: Subject) -> list[Evidence]:
+    subject.evidence, subject.comparisons = [], 0
+    try:
+        check.statement(subject)
+        if not subject.comparisons:
+            raise RuntimeError("the check compared nothing")
+    except Raised as raised:
+        subject.saw(raised.symptom)
+    except Exception as error:
+        subject.saw(Raised("harness", error).symptom)
+    return subject.evidence
+
+
+def outcome(symptoms: list[Symptom]) -> Outcome:
+    if not symptoms:
+        return "pass"
+    return "error" if all(symptom.exception for symptom in symptoms) else "wrong"

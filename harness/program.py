@@ -1,0 +1,100 @@
+"""Python text that is run line by line and remembered.
+
+Cases talk to Keras only through a program. What ran is therefore also a standalone script.
+"""
+
+import functools
+import linecache
+import re
+import textwrap
+from contextlib import ExitStack
+from pathlib import Path
+from types import CodeType
+from typing import Any
+
+import numpy as np
+
+from rnnconform.reports.results import Symptom
+
+
+class Raised(Exception):
+    """The program raised. The check that needed it cannot go on."""
+
+    def __init__(self, stage: str, error: BaseException) -> None:
+        name = type(error).__name__
+        self.symptom = Symptom(stage, "exception", exception=name, message=cause(error))
+        super().__init__(self.symptom.text)
+
+
+class Program:
+    def __init__(self) -> None:
+        self.scope = ExitStack()  # undoes what the program changed outside itself
+        self.names: dict[str, Any] = {"__name__": "case", "np": np, "scope": self.scope}
+        self.steps: list[str | tuple[str, Any]] = []
+
+    def do(self, source: str, stage: str) -> None:
+        source = textwrap.dedent(source).strip("\n").rstrip()
+        self.steps.append(source)
+        self._run(source, "exec", stage)
+
+    def value(self, expression: str, stage: str) -> Any:
+        try:
+            return self._run(expression, "eval", stage)
+        except Raised:
+            self.steps.append(expression)
+            raise
+
+    def bind(self, name: str, value: Any) -> None:
+        """Names some arrays. They are spelt out only if a script is asked for."""
+        self.names[name] = value
+        self.steps.append((name, value))
+
+    def script(self, steps: int, ending: str = "") -> str:
+        lines = [
+            step if isinstance(step, str) else f"{step[0]} = {literal(step[1])}"
+            for step in self.steps[:steps]
+        ]
+        if any("scope." in line for line in lines):
+            lines[:0] = ["import contextlib", "scope = contextlib.ExitStack()"]
+        return "\n".join(filter(None, ["import numpy as np", *lines, ending])) + "\n"
+
+    def _run(self, source: str, kind: str, stage: str) -> Any:
+        try:
+            return eval(_compiled(source, kind), self.names)
+        except Exception as error:
+            raise Raised(stage, error) from error
+
+
+@functools.lru_cache(maxsize=4096)
+def _compiled(source: str, kind: str) -> CodeType:
+    # AutoGraph and tracebacks look the source up by its file name.
+    name = f"<case {hash(source):x}>"
+    linecache.cache[name] = (len(source), None, (source + "\n").splitlines(keepends=True), name)
+    return compile(source, name, kind, optimize=0)
+
+
+def literal(value: Any) -> str:
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(map(literal, value))}]"
+    if isinstance(value, np.ndarray | np.generic):
+        numbers = str(value.tolist())
+        if value.dtype.kind == "f":
+            numbers = re.sub(r"inf|nan", r"np.\g<0>", str(value.astype(float).round(12).tolist()))
+        return f"np.array({numbers}, {value.dtype.name!r})"
+    return repr(value)
+
+
+_FRAMING = re.compile(
+    r"\x1b\[\d+m"
+    r"|Exception encountered when calling .*"
+    r"|(?s:(Call a|A)rguments received by .*)"
+    r"|in user code:|Graph execution error:|Detected at node .*|\{\{function_node .*?\}\}"
+    r"|(?m:^ *File \".*, in .*  \*+\n.*$)"
+    r"|(?m:^ *File \".*(\n {8}.*)?$)"
+)
+
+
+def cause(error: BaseException) -> str:
+    """The message, without the stack traces and argument lists that frameworks wrap it in."""
+    message = " ".join(_FRAMING.sub("", str(error)).split())
+    return message.replace(f"{Path.home()}/", "~/")[:400]

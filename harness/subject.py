@@ -1,0 +1,217 @@
+"""One case, being tested: its program, its reference, and what has been seen so far."""
+
+import functools
+import itertools
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any, ClassVar, TypeVar
+
+import numpy as np
+
+from rnnconform.adapters import Framework
+from rnnconform.compare import TOLERANCES, Tolerance, difference
+from rnnconform.program import Program, Raised, literal
+from rnnconform.reports.results import Kind, Symptom
+from rnnconform.space import Case, Condition
+
+S = TypeVar("S", bound="Subject")
+Mistakes = frozenset[str]
+Expected = Callable[[Any], Any]  # from a reference to what it gives
+
+
+@dataclass
+class Evidence:
+    symptom: Symptom
+    script: Callable[[], str]
+
+
+def once(step: Callable[[S], None]) -> Callable[[S], None]:
+    """A step that checks share. It runs once, and if it raised, it fails each of them."""
+
+    @functools.wraps(step)
+    def shared(self: S) -> None:
+        if step not in self.done:
+            try:
+                step(self)
+                self.done[step] = None
+            except Raised as raised:
+                self.done[step] = raised
+        if failure := self.done[step]:
+            raise failure
+
+    return shared
+
+
+class Subject:
+    # Ways of being wrong that the reference can imitate, and the cases where each could show.
+    # They never make a check pass. They name a deviation exactly, so that a rule for one fault
+    # cannot cover another.
+    mistakes: ClassVar[Mapping[str, Condition]] = {}
+
+    def __init__(self, case: Case, seed: int, framework: Framework) -> None:
+        self.case, self.framework = case, framework
+        self.keras, self.backend = framework.keras, framework.backend
+        self.random = np.random.default_rng(seed)
+        self.program = Program()
+        self.tolerance: Tolerance = TOLERANCES["float32"]
+        self.done: dict[object, Raised | None] = {}
+        self.evidence: list[Evidence] = []
+        self.comparisons = 0
+        self._references: dict[Mistakes, Any] = {}
+        self.do(f"{self.backend.header}\n{self.keras.header}", "import")
+        self.do(self.backend.begin(case), "import")
+
+    def make_reference(self, mistakes: Mistakes) -> Any:
+        raise NotImplementedError
+
+    def reference(self, mistakes: Mistakes = frozenset()) -> Any:
+        if mistakes not in self._references:
+            self._references[mistakes] = self.make_reference(mistakes)
+        return self._references[mistakes]
+
+    def do(self, source: str, stage: str = "call") -> None:
+        self.program.do(source, stage)
+
+    def value(self, expression: str, stage: str = "call") -> Any:
+        return self.program.value(expression, stage)
+
+    def tensors(self, name: str, arrays: Sequence[np.ndarray]) -> None:
+        self.program.bind(f"{name}_arrays", list(arrays))
+        self.do(f"{name} = [{self.backend.tensor}(a) for a in {name}_arrays]")
+
+    def array(self, expression: str, stage: str = "call") -> Any:
+        value = self.value(expression, stage)
+        return value if value is None else self.value(f"{self.backend.numpy}({expression})", stage)
+
+    @contextmanager
+    def proving_mode(self, layer: str, stage: str = "call") -> Iterator[None]:
+        """Fails unless the layer's own code last ran in this case's mode."""
+        watched, seen = self.value(layer), []
+        call = watched.call
+
+        @functools.wraps(call)
+        def spy(*args: Any, **kwargs: Any) -> Any:
+            seen.append(self.backend.current_mode())
+            return call(*args, **kwargs)
+
+        vars(watched)["call"] = self.backend.untraced(spy)
+        try:
+            yield
+        finally:
+            del vars(watched)["call"]
+        if not seen and self.backend.current_mode() == "session":
+            seen.append("session")  # a v1 model runs the graph that wiring it made
+        if seen[-1:] != [self.case["mode"]]:
+            ran = f"ran in {seen[-1]} mode" if seen else "never ran"
+            raise Raised(stage, WrongMode(f"the layer {ran}, not in {self.case['mode']}"))
+
+    def expect(
+        self, name: str, expression: str, expected: Expected, stage: str = "call",
+        tolerance: float | None = None,
+    ) -> None:  # fmt: skip
+        """The array that `expression` gives is the reference's, within the tolerance."""
+        limit = self.tolerance.values if tolerance is None else tolerance
+        got, wanted = self.array(expression, stage), expected(self.reference())
+        self.comparisons += 1
+        if symptom := difference(got, wanted, limit):
+            symptom.stage, symptom.output = stage, name
+            symptom.like = self._like(lambda r: not difference(got, expected(r), limit))
+            self.saw(symptom, lambda: self._assertion(expression, wanted, limit))
+
+    def expect_same(
+        self, name: str, first: tuple[str, Expected], second: tuple[str, Expected]
+    ) -> None:
+        """Two of Keras's own results agree. The reference serves only to name a difference."""
+        limit = 2 * self.tolerance.values
+        a, b = self.array(first[0]), self.array(second[0])
+        self.comparisons += 1
+        if symptom := difference(a, b, limit):
+            symptom.stage, symptom.output = "call", name
+            symptom.like = self._like(
+                lambda r: not (difference(a, first[1](r), limit) or difference(b, second[1](r), limit))
+            )
+            other = f"{self.backend.numpy}({second[0]}).astype(float)"
+            self.saw(symptom, lambda: self._closeness(first[0], other, limit))
+
+    def expect_equal(
+        self, name: str, expression: str, expected: Any, kind: Kind, stage: str = "call"
+    ) -> None:
+        """A plain value, such as a shape or a setting. `expected` may depend on the reference."""
+        of = expected if callable(expected) else lambda _: expected
+        got = self.value(expression, stage)
+        wanted = of(self.reference() if callable(expected) else None)
+        self.comparisons += 1
+        if got != wanted:
+            like = self._like(lambda r: got == of(r)) if callable(expected) else ""
+            message = "is not kept" if kind == "setting" else f"has the wrong {kind}"
+            symptom = Symptom(stage, kind, name, "", message, like, None, repr(got), repr(wanted))
+            self.saw(symptom, lambda: f"np.testing.assert_equal({expression}, {wanted!r})")
+
+    def expect_true(self, name: str, expression: str, otherwise: str, stage: str = "call") -> None:
+        self.comparisons += 1
+        if not self.value(expression, stage):
+            symptom = Symptom(stage, "values", name, message=otherwise)
+            self.saw(symptom, lambda: _demand(expression, f"{name} {otherwise}"))
+
+    def expect_refusal(
+        self, name: str, statement: str, exceptions: Sequence[str] = (), saying: str = ""
+    ) -> None:
+        """The statement raises: if they are given, one of these exceptions and these words."""
+        self.comparisons += 1
+        try:
+            self.do(statement)
+        except Raised as raised:
+            seen = raised.symptom
+            fits = (not exceptions or seen.exception in exceptions) and saying in seen.message
+            if not fits:
+                self.program.steps.pop()
+                caught = f"({', '.join(exceptions) or 'Exception'},)"
+                test = f"try:\n    {statement}\nexcept {caught} as error:\n    "
+                seen.output = name
+                self.saw(seen, lambda: test + f"if {saying!r} not in str(error): raise")
+                return
+            self.program.steps[-1] = f"try:\n    {statement}\nexcept Exception:\n    pass"
+        else:
+            self.program.steps.pop()
+            test = f"np.testing.assert_raises(Exception, exec, {statement!r}, globals())"
+            self.saw(Symptom("call", "accepted", name, message="is not refused"), lambda: test)
+
+    def saw(self, symptom: Symptom, ending: Callable[[], str] = str) -> None:
+        steps = len(self.program.steps)
+        self.evidence.append(Evidence(symptom, lambda: self.program.script(steps, ending())))
+
+    def _like(self, gives_the_same: Callable[[Any], bool]) -> str:
+        """The fewest mistakes that reproduce what was seen. Known ones are tried first."""
+        possible = [name for name, where in self.mistakes.items() if self.case.meets(where)]
+        for names in [name for name in possible if name in self.framework.likely], possible:
+            for count in range(1, min(len(names), 4) + 1):
+                for chosen in itertools.combinations(names, count):
+                    with np.errstate(all="ignore"):
+                        if gives_the_same(self.reference(frozenset(chosen))):
+                            return "+".join(chosen)
+        return ""
+
+    def _assertion(self, expression: str, expected: Any, limit: float) -> str:
+        if expected is None:
+            return _demand(f"{expression} is None", "this should be None")
+        return "\n".join([
+            f"expected = {literal(np.asarray(expected, float))}",
+            _demand(f"{expression} is not None", "this is missing"),
+            self._closeness(expression, "expected", limit),
+        ])  # fmt: skip
+
+    def _closeness(self, expression: str, other: str, limit: float) -> str:
+        got = f"{self.backend.numpy}({expression}).astype(float)"
+        return (
+            f"np.testing.assert_equal({got}.shape, {other}.shape)\n"
+            f"np.testing.assert_allclose({got}, {other}, {limit}, {limit}, equal_nan=False)"
+        )
+
+
+class WrongMode(Exception):
+    """A case fell back to another mode, so it proves nothing about its own."""
+
+
+def _demand(condition: str, otherwise: str) -> str:
+    return f"if not ({condition}): raise AssertionError({otherwise!r})"  # survives python -O

@@ -1,0 +1,211 @@
+"""The `layers` suite: every stock recurrent layer, on dense tensors."""
+
+from rnnconform.reports.results import Target
+from rnnconform.space import Axis, Goal, Invalid, Space, flag, when
+from rnnconform.subjects.cell_recipes import RANKS
+from rnnconform.subjects.common import (
+    DENSE,
+    KERAS_TENSORS,
+    MASKED,
+    MISSION,
+    MODE,
+    MODE_CONSTRAINTS,
+    MODEL,
+    PATTERNS,
+    off_tensorflow,
+    on_keras_2,
+    on_keras_3,
+)
+from rnnconform.subjects.network import HALF, Network
+from rnnconform.subjects.recurrent import NAMED_LAYERS
+from rnnconform.suite import Suite
+
+CONV = tuple(RANKS)
+LAYER = Axis(
+    "layer",
+    (
+        "simple", "gru", "lstm", "simple_cell", "gru_cell", "lstm_cell", "stack_of_one", "stack",
+        "minimal", "custom", *CONV,
+    ),
+    costs={"stack": 1.5, "conv1d": 2, "conv2d": 2, "conv3d": 2.5},
+)  # fmt: skip
+STOCK = when(layer=LAYER.but("minimal", "custom"))
+GATED = when(layer=LAYER.but("minimal", "custom", "simple", "simple_cell"))
+GRUS = ("gru", "gru_cell", "stack")
+LSTMS = ("lstm", "lstm_cell", "stack_of_one", "stack")
+MERGES = ("concat", "sum", "mul", "ave", "separate")
+KERAS_ENTRIES = ("predict", "evaluate", "fit")
+
+ENTRY = Axis("entry", ("call", *KERAS_ENTRIES, "loop", "export"), costs={"export": 3})
+MASK = Axis("mask", ("none", *PATTERNS))
+SIZES = Axis("sizes", ("distinct", "equal", "one_step", "one_row"), smallest="smallest")
+UNKNOWN = Axis("unknown", ("none", "batch", "time", "both"))
+DTYPE = Axis("dtype", ("float32", "float64", *HALF))
+PENALIZED = when(entry=ENTRY.but("predict", "export"))
+
+# Axes and constraints of any `Network`, whatever its layer.
+BEFORE = [MODE, MODEL, KERAS_TENSORS, DENSE, ENTRY]
+AFTER = [
+    flag("trainable", when(entry=("fit", "loop")), default=True),
+    SIZES,
+    UNKNOWN,
+    flag("second_call", when(entry="call", unknown=UNKNOWN.but("none"))),
+    Axis("last_batch", ("full", "smaller"), when(entry=KERAS_ENTRIES, unknown=("batch", "both"))),
+    DTYPE,
+    Axis("dtype_scope", ("layer", "global"), when(dtype=DTYPE.but("float32"))),
+    Axis("round_trip", ("none", "config", "clone", "keras", "weights"), when(entry="call")),
+]
+MASK_SOURCE = Axis(
+    "mask_source", ("masking", "argument", "masking_inf", "embedding", "merge"), MASKED
+)
+ONE_CHAIN = "a Sequential model is one chain, with one input and one output"
+NETWORK_CONSTRAINTS = [
+    *MODE_CONSTRAINTS,
+    Invalid(ONE_CHAIN, when(model="sequential", mask_source=("argument", "merge"))),
+    Invalid("one step leaves nothing to pad", when(sizes="one_step", mask=PATTERNS[:3])),
+    Invalid("one empty row leaves nothing to compute", when(sizes="one_row", mask="empty_row")),
+    Invalid("one row is one batch", when(sizes="one_row", last_batch="smaller")),
+    Invalid("an empty row has no mean", when(follows="pooling", mask="empty_row")),
+    Invalid(
+        "a subclassed model is copied by its own code, not Keras's",
+        when(model="subclass", round_trip=("clone", "keras")),
+    ),
+    Invalid("a SavedModel is a graph", when(entry="export", mode=MODE.but("graph"))),
+    Invalid("a SavedModel is TensorFlow's", when(entry="export"), off_tensorflow),
+    Invalid("a v1 graph has no eager training loop", when(mode="session", entry="loop")),
+    Invalid(
+        "a v1 graph has no .keras format", when(mode="session", round_trip=("keras", "weights"))
+    ),
+    Invalid(
+        "JAX has float64 only under a process-wide flag",
+        when(dtype="float64"),
+        lambda target: target.backend == "jax",
+    ),
+]
+
+
+def _without_gpu(target: Target) -> bool:
+    return target.device == "cpu"
+
+
+AXES = [
+    *BEFORE,
+    LAYER,
+    Axis("bidirectional", ("no", *MERGES), costs=dict.fromkeys(MERGES, 1.7)),
+    Axis("backward_layer", ("copy", "own", "wider"), when(bidirectional=MERGES)),
+    flag("return_sequences"),
+    flag("return_state"),
+    flag("go_backwards", when(bidirectional="no")),
+    flag("unroll"),
+    flag("stateful"),
+    flag("initial_state"),
+    flag("time_major", when(entry="call", layer=LAYER.but(*CONV))),
+    MASK,
+    MASK_SOURCE,
+    flag("zero_output_for_mask", MASKED),
+    Axis(
+        "follows",
+        ("nothing", "rnn", "pooling"),
+        when(return_sequences=True, layer=LAYER.but(*CONV)),
+    ),
+    Axis(
+        "loss",
+        ("per_step", "per_sequence"),
+        when(entry=("evaluate", "fit"), return_sequences=True, follows=("nothing", None)),
+    ),
+    Axis("activation", ("tanh", "relu"), STOCK),
+    Axis("recurrent_activation", ("sigmoid", "hard_sigmoid"), GATED),
+    flag("use_bias", STOCK, default=True),
+    flag("unit_forget_bias", when(layer=(*LSTMS, *CONV), use_bias=True), default=True),
+    flag("reset_after", when(layer=GRUS), default=True),
+    Axis("implementation", (2, 1), when(layer=(*GRUS, *LSTMS[:3]))),
+    Axis("use_cudnn", ("auto", False, True), when(layer=("gru", "lstm"))),
+    Axis("padding", ("valid", "same"), when(layer=CONV)),
+    Axis("strides", (1, 2), when(layer=CONV)),
+    Axis("dilation_rate", (1, 2), when(layer=CONV, strides=1)),
+    Axis("data_format", ("channels_last", "channels_first"), when(layer=CONV)),
+    # Here it must do nothing, since these entries infer. The dropout suite trains.
+    Axis("dropout", ("none", "both"), {**STOCK, **when(entry=ENTRY.but("fit", "loop"))}),
+    flag("seed", when(dropout="both")),
+    flag("initializers", STOCK),
+    flag("regularizers", {**STOCK, **PENALIZED}),
+    flag("activity_regularizer", {**PENALIZED, **when(layer=NAMED_LAYERS)}),
+    flag("constraints", {**STOCK, **when(entry=("fit", "loop"))}),
+    *AFTER,
+]
+
+CONSTRAINTS = [
+    *NETWORK_CONSTRAINTS,
+    Invalid(ONE_CHAIN, when(model="sequential", initial_state=True)),
+    Invalid(ONE_CHAIN, when(model="sequential", return_state=True)),
+    Invalid(ONE_CHAIN, when(model="sequential", bidirectional="separate")),
+    Invalid(
+        "outputs of two widths cannot be merged element by element",
+        when(backward_layer="wider", bidirectional=("sum", "mul", "ave")),
+    ),
+    Invalid(
+        "Bidirectional joins the last axis, which here is not the filters",
+        when(backward_layer="wider", bidirectional="concat", data_format="channels_first"),
+    ),
+    Invalid("unrolling needs the number of steps", when(unroll=True, unknown=("time", "both"))),
+    Invalid("a stored state needs the batch size", when(stateful=True, unknown=("batch", "both"))),
+    Invalid(
+        "these layers mask pixels, and a ConvLSTM masks steps",
+        when(layer=CONV, mask_source=MASK_SOURCE.but("argument")),
+    ),
+    Invalid("other layers are batch-major", when(time_major=True, follows=("rnn", "pooling"))),
+    Invalid("Keras 3 has no time_major", when(time_major=True), on_keras_3),
+    Invalid("Keras 2 has no use_cudnn", when(use_cudnn=(False, True)), on_keras_2),
+    Invalid("Keras 2's layers take no seed", when(seed=True), on_keras_2),
+    Invalid("cuDNN needs a GPU", when(use_cudnn=True), _without_gpu),
+    *(
+        Invalid("cuDNN has only the default equations", when(use_cudnn=True, **other))
+        for other in [
+            {"activation": "relu"}, {"recurrent_activation": "hard_sigmoid"}, {"use_bias": False},
+            {"reset_after": False}, {"unroll": True}, {"dropout": "both"}, {"mode": "xla"},
+            {"mask": PATTERNS[1:]}, {"dtype": "mixed_bfloat16"},
+        ]
+    ),
+    *(
+        Invalid(
+            "rounding at a kink decides a half-precision gradient",
+            when(dtype=HALF, entry=("fit", "loop"), **kink),
+        )
+        for kink in [{"activation": "relu"}, {"recurrent_activation": "hard_sigmoid"}]
+    ),
+]  # fmt: skip
+
+LOOP = (
+    "mask", "go_backwards", "unroll", "return_sequences", "return_state", "initial_state",
+    "stateful", "zero_output_for_mask",
+)  # fmt: skip
+EQUATIONS = (
+    "activation", "recurrent_activation", "use_bias", "unit_forget_bias", "reset_after",
+    "implementation", "padding", "strides", "dilation_rate", "data_format", "dropout", "seed",
+    "initializers", "regularizers", "activity_regularizer", "constraints",
+)  # fmt: skip
+
+WEAK = [when(sizes="one_step"), when(dtype=HALF), when(entry="export")]
+
+LAYERS = Suite(
+    Space("layers", AXES, CONSTRAINTS),
+    Network,
+    goals={
+        "smoke": [
+            Goal(1),
+            Goal(2, ("mode", "model")),
+            Goal(2, (*LOOP, "bidirectional")),
+            *(Goal(2, ("layer", option)) for option in (*EQUATIONS, *LOOP[1:])),
+        ],
+        "gate": [
+            Goal(2),
+            Goal(3, MISSION),
+            Goal(3, (*LOOP, "bidirectional")),
+            Goal(3, ("layer", "use_bias", "reset_after", "implementation")),
+            Goal(3, ("mask", "return_sequences", "follows", "loss", "go_backwards")),
+            Goal(3, ("mask_source", "dtype", "dtype_scope")),
+        ],
+        "full": [Goal(3)],
+    },
+    weak=WEAK,
+)

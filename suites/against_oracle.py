@@ -1,0 +1,161 @@
+"""Checks of a model's numbers against the oracle."""
+
+from collections.abc import Callable, Sequence
+from functools import cache, partial
+from typing import Any
+
+from rnnconform.space import when
+from rnnconform.subjects.layers import LAYERS
+from rnnconform.subjects.network import FOLDER, HALF, Network
+from rnnconform.subjects.network_reference import NetworkReference
+from rnnconform.subjects.time_distributed import TIME_DISTRIBUTED
+from rnnconform.suite import conformance
+
+NETWORKS = LAYERS, TIME_DISTRIBUTED
+CALLED = when(entry="call")
+Arrays = Callable[[NetworkReference], Sequence[Any]]
+
+
+def expect_outputs(
+    s: Network, got: str, expected: Arrays, stage: str = "call", only: str = ""
+) -> None:
+    count = len(s.reference().first.outputs)
+    s.expect_equal("outputs", f"len({got})", count, "structure", stage)
+    for i in range(count):
+        name = "state" if i > (s.case["bidirectional"] == "separate") else "output"
+        if only in ("", name):
+            pick = partial(lambda i, r: s.as_keras(expected(r)[i], i), i)
+            s.expect(name, f"{got}[{i}]", pick, stage)
+
+
+def expect_weights(s: Network, expected: Arrays, stage: str) -> None:
+    s.do(f"after = {s.read_weights}", stage)
+    for i in range(len(s.weights)):
+        pick = partial(lambda i, r: expected(r)[i], i)
+        s.expect("weights", f"after[{i}]", pick, stage, s.tolerance.gradients)
+
+
+@conformance(LAYERS, needs=when(layer=LAYERS.space.axis("layer").but("minimal", "custom")),
+             unless=[when(use_bias=False, initializers=False)])  # fmt: skip
+def initial_weights(s: Network) -> None:
+    """Runs first, before the weights are set."""
+    s.assemble()
+    s.do("fresh = rnn.get_weights()", "build")
+    for i, weight in enumerate(s.parts["rnn"].weights):
+        if weight.initial is not None:
+            pick = partial(lambda weight, r: weight.initial, weight)
+            s.expect(f"initial {weight.name}", f"fresh[{i}]", pick, "build")
+
+
+@conformance(*NETWORKS, needs=CALLED, main=True)
+def outputs(s: Network) -> None:
+    s.run()
+    expect_outputs(s, "result['outputs']", lambda r: r.first.outputs, only="output")
+
+
+@conformance(LAYERS, needs=when(entry="call", return_state=True))
+def final_states(s: Network) -> None:
+    s.run()
+    expect_outputs(s, "result['outputs']", lambda r: r.first.outputs, only="state")
+
+
+@conformance(*NETWORKS, needs=CALLED)
+def output_mask(s: Network) -> None:
+    s.run()
+    s.expect("mask", "result['mask']", lambda r: s.as_keras(r.first.masks[0]), tolerance=0)
+
+
+@conformance(
+    *NETWORKS,
+    needs=CALLED,
+    unless=[when(dtype=HALF, activation="relu"), when(dtype=HALF, recurrent_activation="hard_sigmoid")],
+)
+def gradients(s: Network) -> None:
+    s.run_with_gradients()
+    wanted = [(by, i) for by in ("input", "states", "weights") for i in range(len(s.reference().gradients[by]))]
+    for at, (by, i) in enumerate(wanted):
+
+        def pick(r: NetworkReference, by: str = by, i: int = i) -> Any:
+            gradient = r.gradients[by][i]
+            return gradient.swapaxes(0, 1) if by == "input" and s.case["time_major"] else gradient
+
+        got = f"result['gradients'][{at}]"
+        s.expect(f"gradient of {by}", got, pick, "gradients", s.tolerance.gradients)
+
+
+@conformance(
+    *NETWORKS,
+    needs=CALLED,
+    unless=[when(regularizers=(False, None), activity_regularizer=(False, None))],
+)
+def regularization(s: Network) -> None:
+    s.run()
+    total = f"sum({s.backend.numpy}(p).astype(float).sum() for p in result['penalties'])"
+    s.expect("penalty", f"np.array({total})", lambda r: r.first.penalty)
+
+
+@conformance(LAYERS, needs=when(entry="call", stateful=True))
+def carried_state(s: Network) -> None:
+    """The next call goes on from the stored state, and a reset restores the start."""
+    s.run()
+    s.do("again = run(inputs)['outputs']")
+    expect_outputs(s, "again", lambda r: r.second.outputs, "next call")
+    s.reset()
+    s.do("afresh = run(inputs)['outputs']")
+    expect_outputs(s, "afresh", lambda r: r.first.outputs, "reset")
+
+
+@conformance(*NETWORKS, needs=when(second_call=True))
+def another_shape(s: Network) -> None:
+    s.run()
+    s.rewind()
+    rows = s.sizes.rows + 2 * (s.case["unknown"] in ("batch", "both"))
+    steps = s.sizes.steps + 2 * (s.case["unknown"] in ("time", "both"))
+    other = s.make_data(rows, steps)
+    s.tensors("other", s.arrays(other))
+    s.do("reshaped = run(other)['outputs']", "next call")
+    expect_outputs(s, "reshaped", cache(lambda r: r.forward(other).outputs), "next call")
+
+
+@conformance(*NETWORKS, needs=when(entry="predict"), main=True)
+def predict(s: Network) -> None:
+    s.enter("predict")
+    expect_outputs(s, f"{s.backend.flatten}(got)", lambda r: r.first.outputs, "predict")
+
+
+@conformance(*NETWORKS, needs=when(entry="evaluate"), main=True)
+def evaluate(s: Network) -> None:
+    s.enter("evaluate")
+    loss = "np.ravel(got)[0]"
+    s.expect("loss", loss, lambda r: r.evaluated(s.targets, s.batches), "evaluate", s.tolerance.loss)
+
+
+@conformance(*NETWORKS, needs=when(entry="fit"), main=True)
+def fit(s: Network) -> None:
+    s.enter("fit")
+    expect_weights(s, cache(lambda r: r.fitted(s.targets, s.batches)), "fit")
+
+
+@conformance(*NETWORKS, needs=when(entry="loop"), main=True)
+def training_loop(s: Network) -> None:
+    s.run_with_gradients()
+    pairs = f"zip(result['gradients'][{len(s.watched)}:], weights)"
+    s.do(f"if weights: {s.sgd}.apply_gradients({pairs})", "loop")
+    expect_weights(s, cache(lambda r: r.stepped(r.weights, r.gradients["weights"])), "loop")
+
+
+@conformance(*NETWORKS, needs=when(entry="export"), main=True)
+def saved_model(s: Network) -> None:
+    s.build()
+    s.rewind()
+    specs = ", ".join(f"tf.TensorSpec({shape}, {dtype!r})" for shape, dtype in s.declared_inputs)
+    with s.proving_mode("rnn", "export"):
+        s.do(
+            f"{FOLDER}archive = keras.export.ExportArchive()\n"
+            "archive.track(model)\n"
+            f"archive.add_endpoint('serve', lambda x: model({s.pack.format('x')}), [[{specs}]])\n"
+            "archive.write_out(folder)",
+            "export",
+        )
+    s.do("loaded = tf.saved_model.load(folder)\ngot = tf.nest.flatten(loaded.serve(inputs))", "export")
+    expect_outputs(s, "got", lambda r: r.first.outputs, "export")

@@ -1,0 +1,68 @@
+"""Checks that a layer is what it says: its shapes, its dtypes and its config."""
+
+from functools import partial
+
+from rnnconform.adapters import Shape
+from rnnconform.space import when
+from rnnconform.subjects.network import Network
+from rnnconform.subjects.network_reference import NetworkReference
+from rnnconform.subjects.parts import Code
+from rnnconform.suite import conformance
+from rnnconform.suites.against_oracle import CALLED, NETWORKS
+
+
+def declared_shapes(s: Network, reference: NetworkReference) -> list[Shape]:
+    outputs = enumerate(reference.first.outputs)
+    return [s.declared(s.as_keras(y, i).shape, s.has_time(i)) for i, y in outputs]
+
+
+def dtypes_of(s: Network) -> list[str]:
+    dtypes = [s.dtype] * len(s.reference().first.outputs)
+    return [s.outer_dtype, *dtypes[1:]] if "follower" in s.parts else dtypes
+
+
+@conformance(*NETWORKS, needs=CALLED)
+def dtypes(s: Network) -> None:
+    s.run()
+    real = f"[{s.backend.numpy}(y).dtype.name for y in result['outputs']]"
+    s.expect_equal("outputs", real, dtypes_of(s), "dtype")
+
+
+@conformance(*NETWORKS, needs=when(entry="call", mode=("graph", "xla")))
+def traced_shapes(s: Network) -> None:
+    """A trace knows at least the sizes that its inputs' shapes fix, and knows them rightly."""
+    s.run()
+    fixed = [[size is not None for size in shape] for shape in declared_shapes(s, s.reference())]
+    known = "tuple(size if fixed else None for size, fixed in zip(*pair))"
+    shapes = f"[{known} for pair in zip(traced, {fixed})]"
+    s.expect_equal("traced outputs", shapes, partial(declared_shapes, s), "shape")
+
+
+@conformance(*NETWORKS)
+def symbolic_outputs(s: Network) -> None:
+    s.assemble()
+    s.do(f"declared = {s.backend.flatten}(wire(symbols))", "symbolic")
+    shapes = "[tuple(y.shape) for y in declared]"
+    s.expect_equal("symbolic outputs", shapes, declared_shapes(s, s.reference()), "shape", "symbolic")
+    names = "[getattr(y.dtype, 'name', y.dtype) for y in declared]"
+    s.expect_equal("symbolic outputs", names, dtypes_of(s), "dtype", "symbolic")
+
+
+@conformance(*NETWORKS)
+def config(s: Network) -> None:
+    """Every argument survives `get_config` and `from_config`, in the layers inside too."""
+    s.construct()
+    s.do("copy = type(rnn).from_config(rnn.get_config())", "config")
+    s.expect_equal("name", "copy.name == rnn.name", True, "setting", "config")
+    for path, arguments in s.parts["rnn"].settings.items():
+        s.do(f"config = copy{path}.get_config()", "config")
+        for name, value in arguments.items():
+            got = f"config.get({name!r})"
+            if name == "dtype":
+                got = f"copy{path}.dtype_policy.name"
+            elif isinstance(value, Code):
+                got = f"({got} or {{}}).get('config')"
+                value = s.value(f"{value}.get_config()")
+            elif isinstance(value, tuple):
+                got = f"tuple({got} or ())"
+            s.expect_equal(name, got, value, "setting", "config")
