@@ -29,7 +29,7 @@ class Raised(Exception):
 class Program:
     def __init__(self) -> None:
         self.scope = ExitStack()  # undoes what the program changed outside itself
-        self.names: dict[str, Any] = {"__name__": "case", "np": np, "scope": self.scope}
+        self.names: dict[str, Any] = {"__name__": "__main__", "np": np, "scope": self.scope}
         self.steps: list[str | tuple[str, Any]] = []
 
     def do(self, source: str, stage: str) -> None:

@@ -26,7 +26,7 @@ class Solver:
                 self._add(((other, ~bits), (i, ~absent)))
             if needed is None:
                 self._add(((i, ~absent),))
-        for condition in [*(c.when for c in space.constraints), *forbidden]:
+        for condition in [*(c.when for c in space.constraints if not c.on), *forbidden]:
             self.forbid(condition)
 
     def forbid(self, condition: Condition) -> None:

@@ -70,11 +70,11 @@ def flag(name: str, only: Condition | None = None, default: bool = False) -> Axi
 
 @dataclass(frozen=True)
 class Invalid:
-    """A combination that means nothing, on the targets that `on` picks."""
+    """A combination that means nothing, on every target or on those that `on` picks."""
 
     reason: str
     when: Condition
-    on: Callable[[Target], bool] = lambda target: True
+    on: Callable[[Target], bool] | None = None
 
 
 @dataclass(frozen=True)
@@ -97,7 +97,9 @@ class Space:
         return next(axis for axis in self.axes if axis.name == name)
 
     def on(self, target: Target) -> Space:
-        return Space(self.name, self.axes, [c for c in self.constraints if c.on(target)])
+        """The space of one target. Until then, only the constraints of every target hold."""
+        held = [Invalid(c.reason, c.when) for c in self.constraints if not c.on or c.on(target)]
+        return Space(self.name, self.axes, held)
 
     def case(self, chosen: Mapping[str, Value]) -> Case:
         """The case with these values, and defaults on the other axes that apply."""
@@ -108,7 +110,7 @@ class Space:
         return case
 
     def why_invalid(self, case: Case) -> str | None:
-        return next((c.reason for c in self.constraints if case.meets(c.when)), None)
+        return next((c.reason for c in self.constraints if not c.on and case.meets(c.when)), None)
 
     def product(self) -> Iterator[Case]:
         """Every valid case."""
@@ -138,6 +140,13 @@ class Space:
         return ",".join([self.name, *words])
 
     def parse(self, case_id: str) -> Case:
+        case = self.parse_any(case_id)
+        if reason := self.why_invalid(case):
+            raise BadInput(f"{case_id} is invalid: {reason}.")
+        return case
+
+    def parse_any(self, case_id: str) -> Case:
+        """The case of this id, even if a constraint rules it out."""
         axes = {axis.name: axis for axis in self.axes}
         chosen = {}
         for word in case_id.split(",")[1:]:
@@ -149,8 +158,6 @@ class Space:
         if idle := [name for name in chosen if name not in case]:
             only = describe(axes[idle[0]].only)
             raise BadInput(f"{case_id} is invalid: {idle[0]} applies only with {only}.")
-        if reason := self.why_invalid(case):
-            raise BadInput(f"{case_id} is invalid: {reason}.")
         return case
 
 

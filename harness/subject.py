@@ -62,6 +62,10 @@ class Subject:
         self.do(f"{self.backend.header}\n{self.keras.header}", "import")
         self.do(self.backend.begin(case), "import")
 
+    @classmethod
+    def prepare(cls, framework: Framework) -> None:
+        """Runs once in a process, before any case. Raises BadInput if no case could run."""
+
     def make_reference(self, mistakes: Mistakes) -> Any:
         raise NotImplementedError
 

@@ -1,12 +1,16 @@
 """What a suite and a check are."""
 
+import functools
 import importlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, TypeVar
 
 from rnnconform.reports.errors import unknown
-from rnnconform.space import Case, Condition, Goal, Space
+from rnnconform.reports.results import Value
+from rnnconform.subject import Subject
+from rnnconform.space import Axis, Case, Condition, Goal, Space
 
 TIERS = ("smoke", "gate", "full")
 Statement = TypeVar("Statement", bound=Callable[[Any], None])
@@ -18,6 +22,7 @@ class Check:
     needs: Condition
     unless: Sequence[Condition]
     main: bool  # a case counts towards coverage only if its main checks pass
+    advice: str  # what a failure means, and what usually causes it
 
     @property
     def name(self) -> str:
@@ -27,10 +32,13 @@ class Check:
 @dataclass
 class Suite:
     space: Space
-    subject: Callable[..., Any]
+    subject: type[Subject]
     goals: Mapping[str, Sequence[Goal]]  # by tier
     weak: Sequence[Condition] = ()  # cases that prove little about their other values
     checks: list[Check] = field(default_factory=list)
+
+    def advice(self, check: str) -> str:
+        return next((each.advice for each in self.checks if each.name == check), "")
 
     def checks_of(self, case: Case) -> list[Check]:
         return [
@@ -42,13 +50,13 @@ class Suite:
 
 def conformance(
     *suites: Suite, needs: Condition | None = None, unless: Sequence[Condition] = (),
-    main: bool = False,
+    main: bool = False, advice: str = "",
 ) -> Callable[[Statement], Statement]:  # fmt: skip
     """Makes a function of a subject into a check of these suites' cases that meet `needs`."""
 
     def register(statement: Statement) -> Statement:
         for suite in suites:
-            suite.checks.append(Check(statement, needs or {}, unless, main))
+            suite.checks.append(Check(statement, needs or {}, unless, main, advice))
         return statement
 
     return register
@@ -58,6 +66,20 @@ def suites(own_cell: bool = False) -> dict[str, Suite]:
     """Found by name, since imports run from the suites to the harness and not back."""
     module = importlib.import_module("rnnconform.suites.matrix")
     return {suite.space.name: suite for suite in (module.OWN_CELL if own_cell else module.MATRIX)}
+
+
+def folder() -> Path:
+    return Path(importlib.import_module("rnnconform.suites").__path__[0])
+
+
+@functools.cache
+def axes() -> dict[str, Axis]:
+    """Every axis of any suite, with the values that it has in any."""
+    every = [*suites().values(), *suites(own_cell=True).values()]
+    values: dict[str, dict[Value, None]] = {"suite": {suite.space.name: None for suite in every}}
+    for axis in (axis for suite in every for axis in suite.space.axes):
+        values.setdefault(axis.name, {}).update(dict.fromkeys(axis.accepted))
+    return {name: Axis(name, list(found)) for name, found in values.items()}
 
 
 def suite_of(case_id: str) -> Suite:

@@ -14,3 +14,11 @@ def unknown(what: str, name: object, choices: Iterable[str]) -> BadInput:
     nearest = difflib.get_close_matches(str(name), names, n=1)
     hint = f"Did you mean {nearest[0]!r}?" if nearest else f"Choose from: {', '.join(names[:60])}."
     return BadInput(f"unknown {what} {name!r}. {hint}")
+
+
+def one_of(what: str, name: object, choices: Iterable[str]) -> str:
+    """The choice that `name` spells, in any letter case."""
+    names, spelling = list(choices), str(name).strip().lower()
+    if spelling not in names:
+        raise unknown(what, name, names)
+    return spelling

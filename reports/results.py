@@ -1,5 +1,6 @@
 """The stored form of a run: `results.json`."""
 
+import shlex
 from collections import Counter
 from pathlib import Path
 from typing import Literal, get_args
@@ -12,6 +13,7 @@ from rnnconform.reports.storage import read_limited, write_atomically
 
 FORMAT = 1
 LIMIT_MB = 1024
+FILE, PREVIOUS = "results.json", "results.previous.json"
 
 Value = str | bool | int
 Outcome = Literal["pass", "wrong", "error", "crash", "timeout", "unsupported", "not_run"]
@@ -103,7 +105,12 @@ class Finding(Struct):
     unexpected: bool
     reason: str = ""
     script: str | None = None
+    cause: str = ""  # what its symptoms share; findings of two shards are joined by it
     shrunk: bool = False  # if not, `needs` is only what the deviating cases have in common
+
+    @property
+    def needs_text(self) -> str:
+        return " ".join(f"{k}={','.join(map(str, v)).lower()}" for k, v in self.needs.items())
 
 
 class Coverage(Struct):
@@ -111,6 +118,10 @@ class Coverage(Struct):
 
     planned: int = 0
     reached: int = 0  # in a case whose main checks passed
+
+    @property
+    def text(self) -> str:
+        return f"{self.reached} of {self.planned} planned combinations ran in a case that passed"
 
 
 class Selection(Struct):
@@ -139,6 +150,10 @@ class Run(Struct):
     stale: list[str] = []
     fixed: list[tuple[str, str]] = []
     problem: str = ""  # why the run stopped early
+    command_for_case: str = "rnnconform run"  # with the options that one case needs
+
+    def rerun(self, case_id: str) -> str:
+        return f"{self.command_for_case} --case={shlex.quote(case_id)}"
 
     @property
     def counts(self) -> Counter[Outcome]:

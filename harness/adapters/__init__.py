@@ -52,13 +52,22 @@ class Backend:
 
 
 @dataclass
+class OwnCell:
+    """A user's own cell or layer. The functions are named as MODULE:NAME."""
+
+    factory: str
+    step: str | None
+    features: int
+
+
+@dataclass
 class Framework:
     """An imported Keras."""
 
     keras: Keras2 | Keras3
     backend: Backend
     likely: Collection[str] = ()  # the mistakes that this target is known to make
-    factory: str = ""  # MODULE:NAME of a user's own cell or layer
+    own: OwnCell | None = None
 
 
 def framework_for(target: Target) -> Framework:

@@ -1,5 +1,7 @@
 """How Keras 3 and Keras 2 differ, where both are right."""
 
+from types import ModuleType
+
 from rnnconform.space import Case
 
 
@@ -14,6 +16,9 @@ class Keras3:
     regularizes_frozen_weights = False
     given_state_always_wins = True  # over the stored state of a stateful layer
     lone_state = "[{}]"  # in a stack, the state of a cell that has only one
+
+    def show_whole_tracebacks(self, keras: ModuleType) -> None:
+        keras.config.disable_traceback_filtering()
 
     def compile_options(self, case: Case, optimizer: str) -> str:
         # Loss scaling would skip a first step that overflows.
@@ -43,6 +48,9 @@ class Keras2:
     def __init__(self, package: str) -> None:
         alias = "" if package == "keras" else " as keras"
         self.header = f"import {package}{alias}\nfrom {package} import layers"
+
+    def show_whole_tracebacks(self, keras: ModuleType) -> None:
+        """Keras 2 follows TensorFlow's switch."""
 
     def compile_options(self, case: Case, optimizer: str) -> str:
         if case["dtype"] == "mixed_float16":

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 import jax
-import keras
 
 from rnnconform.adapters import Backend, Signature
 
@@ -36,7 +35,6 @@ class Adapter(Backend):
 
     def __init__(self) -> None:
         jax.config.update("jax_default_matmul_precision", "highest")  # no TF32
-        keras.config.disable_traceback_filtering()
 
     def current_mode(self) -> str:
         # Under jit, even an operation on a constant is staged. Under grad alone it is run.

@@ -90,6 +90,7 @@ AXES = [
     *layers.BEFORE,
     Axis("layer", ("time_distributed",)),
     INNER,
+    Axis("return_sequences", (True,)),
     layers.MASK,
     layers.MASK_SOURCE,
     Axis("follows", ("nothing", "rnn", "pooling"), when(inner=INNER.but("rnn"))),

@@ -1,0 +1,3 @@
+"""Set-up for this repository alone. What users need is in the installed plugin."""
+
+pytest_plugins = ["pytester"]

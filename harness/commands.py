@@ -1,0 +1,78 @@
+"""What each command does. Those that only read stored runs import neither pytest nor NumPy."""
+
+from argparse import Namespace
+from pathlib import Path
+
+from rnnconform.options import Options
+from rnnconform.reports import results, terminal, write
+from rnnconform.reports.diff import compare
+
+
+def run(given: Namespace, options: Options) -> int:
+    from rnnconform import engine
+
+    outcome = engine.run(options, given.n, given.x)
+    terminal.summarise(outcome, options.out)
+    return outcome.status
+
+
+check = run
+
+
+def plan(given: Namespace, options: Options) -> int:
+    from rnnconform import planning
+
+    made = planning.make_plan(options)
+    blanks = made.blank_results()
+    covered = planning.coverage(made.selection.tier, blanks).planned
+    print(*made.cases, sep="\n")
+    print(
+        f"{len(made.cases)} cases and {len(blanks)} checks on {made.target.name}. They hold "
+        f"{covered} valid combinations that the {made.selection.tier} tier asks for."
+    )
+    return 0
+
+
+def explain(given: Namespace, options: Options) -> int:
+    from rnnconform.explain import explain
+
+    outcome, findings = explain(given.id, options)
+    for finding in findings:
+        terminal.show_finding(finding, outcome, with_script=True)
+    if not findings:
+        print(f"{given.id} passes on {outcome.target.name}.")
+    return int(bool(findings))
+
+
+def bisect(given: Namespace, options: Options) -> int:
+    from rnnconform.bisect import first_bad_commit
+
+    print("The first bad commit is", first_bad_commit(given.id, given.good, given.bad, options))
+    return 0
+
+
+def diff(given: Namespace, options: Options) -> int:
+    before, after = results.load(Path(given.before)), results.load(Path(given.after))
+    changes = compare(before, after)
+    terminal.show_diff(changes, before, after)
+    return changes.status
+
+
+def merge(given: Namespace, options: Options) -> int:
+    from rnnconform.merge import merge
+
+    whole = merge([Path(file) for file in given.files])
+    write.make_way(Path(options.out))
+    write.everything(whole, Path(options.out))
+    terminal.summarise(whole, options.out)
+    return whole.status
+
+
+def report(given: Namespace, options: Options) -> int:
+    runs = [results.load(Path(file)) for file in given.files]
+    write.report(runs, Path(options.out))
+    for each in runs:
+        print(f"{each.target.name}: {each.verdict}")
+    print(f"Report: {Path(options.out, 'report.html')}")
+    statuses = {each.status for each in runs}
+    return 1 if 1 in statuses else max(statuses)

@@ -1,0 +1,195 @@
+"""The pytest side of a whole run: it gathers results, judges them, and keeps them on disk."""
+
+import shlex
+import time
+from collections import defaultdict
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import pytest
+
+from rnnconform import judging, xla_cache
+from rnnconform.investigate import investigate
+from rnnconform.job import Job
+from rnnconform.options import Options, arguments, shown
+from rnnconform.planning import Plan, coverage
+from rnnconform.reports import results, write
+from rnnconform.reports.errors import BadInput
+from rnnconform.reports.results import Result, Run, Symptom, Target
+from rnnconform.reports.terminal import Progress
+from rnnconform.worker import PHASE
+
+MAX_TIMEOUTS = 3
+
+
+class Message(msgspec.Struct):
+    started: Target | None = None
+    result: Result | None = None
+    script: tuple[str, str] | None = None
+    problem: str = ""
+
+
+class Controller:
+    def __init__(self, plan: Plan, options: Options, began: float) -> None:
+        self.plan, self.options, self.began = plan, options, began
+        self.job = Job.of(plan, options)
+        self.results: dict[str, dict[str, Result]] = defaultdict(dict)
+        for blank in plan.blank_results():
+            self.results[blank.id][blank.check] = blank
+        self.scripts: dict[str, str] = {}
+        self.started: dict[str, float] = {}
+        self.timeouts = 0
+        self.problem = ""
+        self.progress = Progress()
+        self.next_save = 0.0
+        write.make_way(Path(options.out))
+        self._save()
+
+    def pytest_sessionstart(self, session: pytest.Session) -> None:
+        self.session = session
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_configure_node(self, node: Any) -> None:
+        node.workerinput["rnnconform"] = self.job.encode()
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_xdist_node_collection_finished(self, ids: list[str]) -> None:
+        self._keep(ids)
+
+    def pytest_collection_finish(self, session: pytest.Session) -> None:
+        self._keep([item.nodeid for item in session.items])
+
+    def _keep(self, nodeids: list[str]) -> None:
+        """pytest's own -k and --deselect narrow the selection, and the results say so."""
+        kept = {_case_of(nodeid) for nodeid in nodeids}
+        if kept & self.results.keys() and not kept >= self.results.keys():
+            self.results = {at: found for at, found in self.results.items() if at in kept}
+            self.plan.selection.cases = list(self.results)
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        case_id = _case_of(report.nodeid)
+        if report.when == PHASE:
+            self._receive(case_id, msgspec.json.decode(report.message, type=Message))
+        elif case_id in self.results and report.when not in ("setup", "teardown"):
+            self._conclude(case_id, report)
+
+    def _receive(self, case_id: str, message: Message) -> None:
+        if message.started:
+            self.plan.target, self.started[case_id] = message.started, time.monotonic()
+        if message.result:
+            self._record(message.result)
+        if message.script:
+            self.scripts.setdefault(*message.script)
+        if message.problem:
+            self._stop(message.problem)
+
+    def _record(self, result: Result) -> None:
+        judging.judge(result, self.plan)
+        self.results[result.id][result.check] = result
+
+    def _conclude(self, case_id: str, report: pytest.TestReport) -> None:
+        """Gives pytest's item the verdict of its checks."""
+        found = self.results[case_id].values()
+        lines = [f"{r.check}: {s.text}" for r in found if r.unexpected for s in r.symptoms[:3]]
+        if lines:
+            rerun = self._run().rerun(case_id)
+            report.outcome, report.longrepr = "failed", "\n".join([*lines, f"Rerun: {rerun}"])
+        elif report.failed and any(r.outcome == "not_run" for r in found):
+            self.problem = self.problem or f"{case_id} could not be run: {report.longreprtext[-300:]}"
+        elif any(result.outcome != "pass" for result in found):
+            titles = dict.fromkeys(title for result in found for title in result.known)
+            why = self.problem or "; ".join(titles) or "as in the baseline"
+            report.outcome, report.longrepr = "skipped", (report.location[0], 0, why)
+        self.progress.advance(len(self.results), unexpected=bool(lines))
+        if time.monotonic() > self.next_save:
+            self._save()
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_handlecrashitem(self, crashitem: str) -> None:
+        case_id = _case_of(crashitem)
+        if case_id not in self.started:
+            return self._stop(f"the process died while importing {self.plan.target.name}")
+        seconds = time.monotonic() - self.started[case_id]
+        hung = seconds > 0.9 * self.options.timeout  # the message of its start took time to come
+        symptom = Symptom("call", "crash", message="crashed")
+        if hung:
+            symptom = Symptom("call", "timeout", message=f"hung for {self.options.timeout:g} s")
+        for blank in list(self.results[case_id].values()):
+            if blank.outcome == "not_run":
+                outcome: results.Outcome = "timeout" if hung else "crash"
+                self._record(msgspec.structs.replace(blank, outcome=outcome, symptoms=[symptom]))
+        self.timeouts += hung
+        if self.timeouts == MAX_TIMEOUTS:
+            self._stop(f"the run stopped after {MAX_TIMEOUTS} timeouts")
+        return None
+
+    def _stop(self, problem: str) -> None:
+        self.problem = self.problem or problem
+        self.session.shouldstop = problem
+        if distributor := self.session.config.pluginmanager.get_plugin("dsession"):
+            distributor.shouldstop = problem
+
+    def pytest_internalerror(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
+        self.problem = self.problem or excinfo.exconly()
+
+    def pytest_report_teststatus(self, report: pytest.TestReport) -> tuple[str, str, str] | None:
+        return ("", "", "") if report.when == PHASE else None
+
+    def finish(self, shrink: bool) -> Run:
+        self.progress.stop()
+        run = self._judged()
+        run.complete = not self.problem and not run.counts["not_run"]
+        run.coverage = coverage(run.selection.tier, run.results)
+        run.stale = judging.stale(run.results, self.plan)
+        before = self.plan.baseline
+        passed = [result.key for result in run.results if result.outcome == "pass"]
+        run.fixed = [key for key in passed if key in before and before[key].outcome != "pass"]
+        if shrink and run.complete and run.status == 1:
+            write.save(run, Path(self.options.out))  # the verdict is safe whatever happens next
+            investigate(run, self.job, self.options.shrink_seconds)
+        run.seconds = round(time.monotonic() - self.began, 1)
+        write.everything(run, Path(self.options.out))
+        xla_cache.trim()
+        return run
+
+    def _run(self) -> Run:
+        options, selection = self.options, self.plan.selection
+        public = replace(
+            options,
+            keras=None if self.plan.target.package == "keras" else self.plan.target.package,
+            backend=None if self.plan.target.backend == "tensorflow" else self.plan.target.backend,
+            keras_src=options.keras_src and shown(options.keras_src),
+            baseline=options.baseline and shown(options.baseline),
+            rules=tuple(map(shown, options.rules)),
+            seed=selection.seed or None,
+            out=Options.out,
+        )
+        one_case = replace(public, tier=None, where=(), case=(), shard=None)
+        run = Run(results.FORMAT, self.plan.target, [], [], selection, problem=self.problem)
+        run.command = shlex.join(["rnnconform", "run", *arguments(public)])
+        run.command_for_case = shlex.join(["rnnconform", "run", *arguments(one_case)])
+        return run
+
+    def _judged(self) -> Run:
+        run = self._run()
+        run.results = [result for found in self.results.values() for result in found.values()]
+        run.findings = judging.findings(run.results, self.plan, self.scripts)
+        return run
+
+    def _save(self) -> None:
+        """Keeps what is known so far, marked incomplete, in case this process is killed."""
+        began = time.monotonic()
+        try:
+            write.save(self._judged(), Path(self.options.out))
+        except BadInput as error:
+            if not self.started:
+                raise
+            self._stop(str(error))
+        self.next_save = time.monotonic() + max(1, 50 * (time.monotonic() - began))
+
+
+def _case_of(nodeid: str) -> str:
+    return nodeid.partition("matrix.py::")[2]

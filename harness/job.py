@@ -1,0 +1,74 @@
+"""What another process needs to run cases."""
+
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+
+from rnnconform import targets
+from rnnconform.adapters import Framework, OwnCell
+from rnnconform.execute import run_case
+from rnnconform.judging import causes
+from rnnconform.options import Options
+from rnnconform.planning import Plan
+from rnnconform.reports.results import Result, Symptom, Target
+from rnnconform.rules import Pattern, Rule, likely_mistakes
+from rnnconform.suite import suites
+
+
+@dataclass
+class Job:
+    target: Target
+    keras_src: str | None
+    cache: bool
+    seed: int
+    timeout: float
+    rules: list[Rule]
+    cases: list[str]
+    own: OwnCell | None
+    folder: str  # where the user's own modules are
+
+    @classmethod
+    def of(cls, plan: Plan, options: Options) -> "Job":
+        return cls(
+            plan.target,
+            str(Path(options.keras_src).resolve()) if options.keras_src else None,
+            not options.no_cache,
+            plan.selection.seed,
+            options.timeout,
+            plan.rules,
+            list(plan.cases),
+            OwnCell(options.factory, options.step, options.features) if options.factory else None,
+            str(Path.cwd()),
+        )
+
+    def encode(self) -> bytes:
+        return msgspec.json.encode(self)
+
+    @classmethod
+    def decode(cls, content: bytes) -> "Job":
+        job = msgspec.json.decode(content, type=cls)
+        for rule in job.rules:
+            rule.symptom = msgspec.convert(rule.symptom, list[Pattern])
+        return job
+
+    def load(self) -> Framework:
+        framework, self.target = targets.load(self.target, self.keras_src, self.cache)
+        framework.likely, framework.own = likely_mistakes(self.rules), self.own
+        if self.own:
+            sys.path.append(self.folder)
+            for suite in suites(own_cell=True).values():
+                suite.subject.prepare(framework)
+        return framework
+
+    def attempt(
+        self, framework: Framework, case_id: str, check: str, cause: str
+    ) -> tuple[Result, Symptom, str] | None:
+        """Runs one check afresh. If it shows this cause, gives the symptom and its script."""
+        for result, evidence in run_case(case_id, self.seed, framework, [check]):
+            for found in causes(self.rules, result):
+                if found.key == cause:
+                    script = next(each.script for each in evidence if each.symptom is found.symptom)
+                    return result, found.symptom, script()
+        return None

@@ -1,0 +1,154 @@
+"""Which results are unexpected, which causes they have, and which rules are stale."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from rnnconform.planning import Plan
+from rnnconform.reports.diff import gist, worsened
+from rnnconform.reports.results import DEVIATIONS, Finding, Result, Symptom, Value
+from rnnconform.rules import Rule, explain
+from rnnconform.space import Case
+from rnnconform.suite import suite_of
+
+
+@dataclass
+class Cause:
+    key: str  # the same for symptoms that probably have one cause
+    symptom: Symptom
+    rule: Rule | None
+
+
+def causes(rules: Sequence[Rule], result: Result) -> Iterator[Cause]:
+    for symptom in result.symptoms:
+        for found in explain(rules, result, symptom):
+            if isinstance(found, Rule):
+                yield Cause(found.title, symptom, found)
+            else:
+                yield Cause(found or _sameness(symptom), symptom, None)
+
+
+def _sameness(symptom: Symptom) -> str:
+    if symptom.exception:
+        return f"{symptom.exception} {gist(symptom.message)}"
+    # Wrong numbers spread: into the states, the gradients, the loss and the weights.
+    spreads = symptom.kind in ("values", "nan") and symptom.stage != "build"
+    return symptom.kind if spreads else f"{symptom.kind} {symptom.output}"
+
+
+def judge(result: Result, plan: Plan) -> None:
+    rules = [cause.rule for cause in causes(plan.rules, result)]
+    result.known = list(dict.fromkeys(rule.title for rule in rules if rule))
+    if rules and all(rule and rule.unsupported for rule in rules):
+        result.outcome = "unsupported"
+    if before := plan.baseline.get(result.key):
+        result.unexpected = worsened(before, result)
+    else:
+        result.unexpected = any(_is_news(rule, plan) for rule in rules)
+
+
+def _is_news(rule: Rule | None, plan: Plan) -> bool:
+    return rule is None or (plan.selection.strict and not rule.unsupported)
+
+
+def findings(results: Iterable[Result], plan: Plan, scripts: Mapping[str, str]) -> list[Finding]:
+    groups: dict[tuple[str, bool], dict[tuple[str, str], tuple[Result, Cause]]] = defaultdict(dict)
+    for result in results:
+        found = list(causes(plan.rules, result))
+        if before := plan.baseline.get(result.key):
+            old = {cause.key for cause in causes(plan.rules, before)}
+            news = {cause.key for cause in found} - old or {cause.key for cause in found}
+        else:
+            news = {cause.key for cause in found if _is_news(cause.rule, plan)}
+        for cause in found:
+            unexpected = result.unexpected and cause.key in news
+            groups[cause.key, unexpected].setdefault(result.key, (result, cause))
+    return ranked(_finding(*key, list(group.values()), plan, scripts) for key, group in groups.items())
+
+
+def ranked(found: Iterable[Finding]) -> list[Finding]:
+    """The unexpected first; then silent wrong results; then those that touch most."""
+    return sorted(found, key=lambda f: (not f.unexpected, f.outcome != "wrong", -len(f.results), f.id))
+
+
+def finding_id(*words: object) -> str:
+    return hashlib.sha256(repr(words).encode()).hexdigest()[:8]
+
+
+def _finding(
+    key: str, unexpected: bool, members: list[tuple[Result, Cause]], plan: Plan,
+    scripts: Mapping[str, str],
+) -> Finding:  # fmt: skip
+    def size(member: tuple[Result, Cause]) -> tuple[object, ...]:
+        result, cause = member
+        before = plan.baseline.get(result.key)
+        is_example = cause.rule and cause.rule.example == result.id
+        return bool(before and before.symptoms), not is_example, result.id.count(","), result.id
+
+    result, cause = min(members, key=size)
+    symptom, rule = cause.symptom, cause.rule
+    outcome = "error" if symptom.exception else "wrong"
+    if result.outcome not in DEVIATIONS[:2]:
+        outcome = result.outcome
+    return Finding(
+        id=finding_id(key, unexpected),
+        title=rule.title if rule else title_of(symptom, key),
+        outcome=outcome,  # type: ignore[arg-type]
+        check=result.check,
+        case=result.id,
+        needs=rule.needs if rule else _in_common([member[0] for member in members]),
+        symptom=symptom,
+        results=[member[0].key for member in members],
+        unexpected=unexpected,
+        reason=rule.reason if rule else suite_of(result.id).advice(result.check),
+        script=scripts.get(key),
+        cause=key,
+        shrunk=bool(rule and rule.example == result.id and key in scripts),
+    )
+
+
+def title_of(symptom: Symptom, key: str) -> str:
+    if key in symptom.like.split("+"):
+        return key.replace("_", " ").capitalize()
+    if symptom.exception:
+        return f"{symptom.exception} in {symptom.stage}: {symptom.message[:90]}"
+    return f"The {symptom.output or 'process'} {symptom.message.partition(' at [')[0]}"
+
+
+def _in_common(results: Sequence[Result]) -> dict[str, list[Value]]:
+    first = results[0]
+    default = suite_of(first.id).space.case({})
+    return {
+        axis: [value]
+        for axis, value in first.axes.items()
+        if (axis == "suite" or value != default[axis])
+        and all(result.axes.get(axis) == value for result in results)
+    }
+
+
+def stale(results: Sequence[Result], plan: Plan) -> list[str]:
+    """The rules that had their chance in this run and explained nothing, or whose feature works."""
+    ran = [result for result in results if result.outcome != "not_run"]
+    used = {title for result in ran for title in result.known}
+    working = {r.id: r for r in ran if r.outcome == "pass" and _is_main(r)}
+    for result in ran:
+        if result.outcome != "pass":
+            working.pop(result.id, None)
+    selection, ids = plan.selection, {result.id for result in ran}
+    whole = len(ran) == len(results) and selection.tier != "smoke"
+    whole &= not (selection.where or selection.cases or selection.shard or selection.factory)
+
+    def is_stale(rule: Rule) -> bool:
+        if rule.unsupported:
+            return any(map(rule.covers, working.values()))
+        if rule.title in used:
+            return False
+        return rule.example in ids if rule.example else whole or any(map(rule.covers, ran))
+
+    return list(dict.fromkeys(rule.title for rule in plan.rules if is_stale(rule)))
+
+
+def _is_main(result: Result) -> bool:
+    checks = suite_of(result.id).checks_of(Case(result.axes))
+    return any(check.main and check.name == result.check for check in checks)

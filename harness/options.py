@@ -1,0 +1,100 @@
+"""The options of a run, written once for the command line, pytest and Python."""
+
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Any
+
+PYTEST_PREFIX = "rnnconform-"
+
+
+@dataclass(frozen=True)
+class Options:
+    tier: str | None = None
+    where: Sequence[str] = ()
+    case: Sequence[str] = ()
+    seed: int | None = None
+    shard: str | None = None
+    keras: str | None = None
+    backend: str | None = None
+    device: str = "cpu"
+    keras_src: str | Path | None = None
+    rules: Sequence[str | Path] = ()
+    baseline: str | Path | None = None
+    strict: bool = False
+    timeout: float = 180
+    shrink_seconds: float = 60
+    no_cache: bool = False
+    out: str | Path = "rnnconform-report"
+    factory: str | None = None
+    step: str | None = None
+    features: int = 3
+
+
+_HELP = {
+    "tier": ("TIER", "smoke, gate (the default) or full"),
+    "where": ("AXIS=VALUE[,VALUE]", "plan within this restriction; repeatable"),
+    "case": ("ID", "run this case in place of a plan; repeatable"),
+    "seed": ("S", "another plan and other data (default 0)"),
+    "shard": ("I/N", "run only the I-th of N parts of equal cost"),
+    "keras": ("PACKAGE", "keras or tf_keras (default: as TF_USE_LEGACY_KERAS says)"),
+    "backend": ("NAME", "tensorflow, jax or torch (default: KERAS_BACKEND, or tensorflow)"),
+    "device": ("DEVICE", "cpu (the default) or gpu"),
+    "keras_src": ("DIR", "test the Keras in this checkout or folder"),
+    "rules": ("FILE", "more known faults, in TOML; repeatable"),
+    "baseline": ("FILE", "replay the cases of this results.json, and fail on what changed"),
+    "strict": ("", "count known faults as unexpected"),
+    "timeout": ("SECONDS", "the limit for one case (default 180)"),
+    "shrink_seconds": ("SECONDS", "the time allowed for shrinking findings (default 60)"),
+    "no_cache": ("", "neither read nor write compiled programs"),
+    "out": ("DIR", "where results and reports go (default rnnconform-report)"),
+    "factory": ("MODULE:NAME", "check this cell or layer in place of Keras's"),
+    "step": ("MODULE:NAME", "a NumPy step function for the cell to agree with"),
+    "features": ("N", "the width of the cell's input (default 3)"),
+}
+_NUMBERS = {"seed": int, "features": int, "timeout": float, "shrink_seconds": float}
+TARGET = ("keras", "backend", "device", "keras_src")
+PLAN = ("tier", "where", "case", "seed", "shard", "rules", *TARGET)
+EXPLAIN = (*TARGET, "seed", "rules", "out", "shrink_seconds", "factory", "step", "features")
+EVERY = tuple(_HELP)
+
+
+def declare(add: Callable[..., Any], names: Sequence[str] = EVERY, prefix: str = "") -> None:
+    """Adds options through an `add_argument` or an `addoption`."""
+    for name in names:
+        (metavar, text), default = _HELP[name], getattr(Options, name)
+        how: dict[str, Any] = {"metavar": metavar, "type": _NUMBERS.get(name, str)}
+        if default is False:
+            how = {"action": "store_true"}
+        elif default == ():
+            how["action"] = "append"
+        add(_flag(name, prefix), default=None, help=text, **how)
+
+
+def read(parsed: object, prefix: str = "") -> Options:
+    given = {name: getattr(parsed, prefix.replace("-", "_") + name, None) for name in EVERY}
+    return Options(**{name: value for name, value in given.items() if value is not None})
+
+
+def arguments(options: Options, prefix: str = "") -> list[str]:
+    """The words that would give these options."""
+    words = []
+    for field in fields(options):
+        value, flag = getattr(options, field.name), _flag(field.name, prefix)
+        if value is True:
+            words.append(flag)
+        elif value != field.default:
+            values = value if isinstance(value, list | tuple) else [value]
+            words += [f"{flag}={each}" for each in values]
+    return words
+
+
+def shown(path: str | Path) -> str:
+    """A path as a report may show it: without the folders above the working one."""
+    path = Path(os.path.abspath(path))  # noqa: PTH100
+    return str(path.relative_to(Path.cwd())) if Path.cwd() in path.parents else f".../{path.name}"
+
+
+def _flag(name: str, prefix: str) -> str:
+    return f"--{prefix}{name.replace('_', '-')}"

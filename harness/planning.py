@@ -1,0 +1,194 @@
+"""From options to the list of cases to run. Imports no framework."""
+
+import hashlib
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import msgspec
+
+from rnnconform import rules as rule_files
+from rnnconform import targets
+from rnnconform.covering import Cube, cover
+from rnnconform.options import Options
+from rnnconform.reports import results
+from rnnconform.reports.errors import BadInput, one_of
+from rnnconform.reports.results import Coverage, Result, Run, Selection, Target, Value
+from rnnconform.rules import Rule
+from rnnconform.space import Case, describe
+from rnnconform.suite import TIERS, Suite, axes, suite_of, suites
+
+MAX_CASES = 100_000
+MAX_SHARDS = 1000
+
+
+@dataclass
+class Plan:
+    target: Target
+    selection: Selection
+    rules: list[Rule]
+    cases: dict[str, Case]
+    baseline: dict[tuple[str, str], Result] = field(default_factory=dict)
+
+    def blank_results(self) -> list[Result]:
+        """One for every check that is owed, including those of the baseline."""
+        owed = {
+            (case_id, check.name): None
+            for case_id, case in self.cases.items()
+            for check in suite_of(case_id).checks_of(case)
+        }
+        owed |= {key: None for key in self.baseline if key[0] in self.cases}
+        return [Result(at, check, dict(self.cases[at]), "not_run", 0.0) for at, check in owed]
+
+
+def make_plan(options: Options) -> Plan:
+    target = targets.find(options)
+    rules = rule_files.load([*rule_files.shipped(), *options.rules], target)
+    restriction, shard = _restriction(options.where), _shard(options.shard)
+    tier = options.tier and one_of("tier", options.tier, TIERS)
+    if (options.seed or 0) < 0:
+        raise BadInput("--seed cannot be negative.")
+    selection = Selection(tier or "gate", options.seed or 0, strict=options.strict)
+    selection.factory = options.factory
+    selection.where = describe(restriction).split()
+    baseline = _baseline(options, tier) if options.baseline else None
+    if baseline:
+        selection.tier, selection.seed = baseline.selection.tier, baseline.selection.seed
+    if options.case:
+        cases = _named(options.case, target)
+        selection.cases = list(cases)
+    elif baseline:
+        cases = _named(dict.fromkeys(result.id for result in baseline.results), target)
+    else:
+        cases = _planned(target, selection, restriction, rules)
+    cases = {at: case for at, case in cases.items() if case.meets(restriction)}
+    if not cases:
+        raise BadInput(_why_empty(restriction, target, bool(options.factory)))
+    before = {result.key: result for result in baseline.results} if baseline else {}
+    judged_by = [list(cases), rules, [(r.key, r.outcome) for r in before.values()]]
+    selection.digest = hashlib.sha256(msgspec.json.encode(judged_by)).hexdigest()[:16]
+    selection.shard = shard
+    return Plan(target, selection, rules, _share(cases, *shard) if shard else cases, before)
+
+
+def _planned(
+    target: Target, selection: Selection, restriction: dict[str, list[Value]], rules: list[Rule]
+) -> dict[str, Case]:
+    within = {axis: values for axis, values in restriction.items() if axis != "suite"}
+    spoilt = [condition for rule in rules for condition in rule.spoils or ()]
+    cases: list[tuple[float, str, Case]] = []
+    for name, suite in suites(own_cell=bool(selection.factory)).items():
+        if name not in restriction.get("suite", [name]):
+            continue
+        space = suite.space.on(target)
+        ours = [c for c in spoilt if name in c.get("suite", [name])]
+        avoid = [{k: v for k, v in c.items() if k != "suite"} for c in ours]
+        found = cover(space, suite.goals[selection.tier], within, [*avoid, *suite.weak], selection.seed)
+        if selection.tier != "smoke":
+            examples = [rule.example for rule in rules if rule.example.split(",")[0] == name]
+            found += [case for case in map(space.parse_any, examples) if not space.why_invalid(case)]
+        # A suite's first cases cover most. Cheap ones tell soonest.
+        cases += [(_is_compiled(case) + i / len(found), space.id_of(case), case) for i, case in enumerate(found)]
+    return {case_id: case for _, case_id, case in sorted(cases, key=lambda each: each[:2])}
+
+
+def _is_compiled(case: Case) -> bool:
+    return case["mode"] != "eager"
+
+
+def _named(ids: Iterable[str], target: Target) -> dict[str, Case]:
+    spaces = {name: s.space.on(target) for name, s in (suites() | suites(own_cell=True)).items()}
+    cases = {}
+    for count, case_id in enumerate(ids):
+        if count == MAX_CASES:
+            raise BadInput(f"a run is limited to {MAX_CASES} cases. Split it.")
+        space = spaces[suite_of(case_id).space.name]
+        case = space.parse(case_id)
+        cases[space.id_of(case)] = case
+    return cases
+
+
+def _restriction(clauses: Sequence[str]) -> dict[str, list[Value]]:
+    restriction: dict[str, list[Value]] = {}
+    for clause in clauses:
+        name, equals, listed = clause.partition("=")
+        axis = axes()[one_of("axis", name, axes())]
+        if not equals:
+            raise BadInput(f"--where {clause} has no value. Write it as {axis.name}=VALUE.")
+        restriction.setdefault(axis.name, []).extend(map(axis.parse, listed.split(",")))
+    return restriction
+
+
+def _why_empty(restriction: dict[str, list[Value]], target: Target, own_cell: bool) -> str:
+    reasons = {
+        constraint.reason: None
+        for suite in suites(own_cell).values()
+        for constraint in suite.space.on(target).constraints
+        if all(set(restriction.get(k, [None])) <= set(v) for k, v in constraint.when.items())
+    }
+    why = f": {'; '.join(reasons)}" if reasons else ""
+    return f"no case has {describe(restriction)} on {target.name}{why}. Widen the selection."
+
+
+def _shard(text: str | None) -> tuple[int, int] | None:
+    if text is None:
+        return None
+    found = re.fullmatch(r"\s*(\d{1,9})/(\d{1,9})\s*", text)
+    if not found or not 1 <= int(found[1]) <= int(found[2]) <= MAX_SHARDS:
+        raise BadInput(f"--shard {text} is impossible. Write I/N, with 1 <= I <= N <= {MAX_SHARDS}.")
+    return int(found[1]), int(found[2])
+
+
+def _share(cases: dict[str, Case], index: int, count: int) -> dict[str, Case]:
+    """Hands each case, dearest first, to the shard that has least to do."""
+    if count > len(cases):
+        raise BadInput(f"{len(cases)} cases cannot fill {count} shards. Use fewer.")
+    costs = {at: suite_of(at).space.cost(case) for at, case in cases.items()}
+    loads, ours = [0.0] * count, set()
+    for case_id in sorted(costs, key=lambda at: (-costs[at], at)):
+        lightest = loads.index(min(loads))
+        loads[lightest] += costs[case_id]
+        if lightest == index - 1:
+            ours.add(case_id)
+    return {at: case for at, case in cases.items() if at in ours}
+
+
+def _baseline(options: Options, tier: str | None) -> Run:
+    path = Path(str(options.baseline))
+    run = results.load(path)
+    written = [Path(options.out, name) for name in (results.FILE, results.PREVIOUS)]
+    if any(file.exists() and file.samefile(path) for file in written):
+        raise BadInput(
+            f"this run would overwrite its baseline {path}, and a retry would then pass. "
+            "Choose another --out."
+        )
+    if not run.complete or run.counts["not_run"] or not run.results:
+        raise BadInput(f"the baseline {path} is incomplete. Run it again to its end.")
+    if run.selection.shard:
+        raise BadInput(f"the baseline {path} is one shard. Join the shards with `rnnconform merge`.")
+    for name, asked in [("tier", tier), ("seed", options.seed)]:
+        if asked not in (None, had := getattr(run.selection, name)):
+            raise BadInput(f"the baseline ran --{name} {had}, not {asked}. Leave --{name} out.")
+    if run.selection.factory != options.factory:
+        raise BadInput(f"the baseline {path} checked something else. Use one of the same command.")
+    return run
+
+
+def coverage(tier: str, found: Iterable[Result]) -> Coverage:
+    """A combination is reached only in a case whose main checks all passed."""
+    cases: dict[str, Case] = {}
+    spoilt = set()
+    every: dict[str, Suite] = suites() | suites(own_cell=True)
+    main = {(name, check.name) for name, s in every.items() for check in s.checks if check.main}
+    for result in found:
+        cases[result.id] = Case(result.axes)
+        if result.outcome != "pass" and (result.axes["suite"], result.check) in main:
+            spoilt.add(result.id)
+    total = Coverage()
+    for name, suite in every.items():
+        if ours := {at: case for at, case in cases.items() if case["suite"] == name}:
+            cube = Cube(suite.space, suite.goals[tier])
+            total.planned += cube.count(ours.values())
+            total.reached += cube.count(case for at, case in ours.items() if at not in spoilt)
+    return total

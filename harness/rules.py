@@ -1,0 +1,183 @@
+"""Known faults and the capability table: which deviations are expected, and why."""
+
+import tomllib
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any, get_args
+
+import msgspec
+from msgspec import Struct
+from packaging.specifiers import InvalidSpecifier, SpecifierSet
+from packaging.version import Version
+
+from rnnconform.reports.errors import BadInput, one_of, unknown
+from rnnconform.reports.results import Kind, Result, Symptom, Target, Value
+from rnnconform.reports.storage import read_limited
+from rnnconform.space import Axis
+from rnnconform.suite import axes, folder, suite_of, suites
+from rnnconform.targets import BACKENDS
+
+FORMAT = 1
+LIMIT_MB = 2
+When = dict[str, Value | list[Value]]
+
+
+class Pattern(Struct, forbid_unknown_fields=True):
+    """What a symptom must be. `message` is a part of the symptom's."""
+
+    stage: str = ""
+    output: str = ""
+    kind: str = ""
+    exception: str = ""
+    message: str = ""
+    like: str = ""
+
+    def fits(self, symptom: Symptom, mistake: str) -> bool:
+        exact = ("stage", "output", "kind", "exception")
+        return (
+            self.like == mistake
+            and self.message in symptom.message
+            and all(getattr(self, key) in ("", getattr(symptom, key)) for key in exact)
+        )
+
+
+class Rule(Struct, forbid_unknown_fields=True):
+    title: str
+    symptom: Any  # a Pattern or several; a list once loaded
+    reason: str = ""
+    keras: str = ""
+    backend: str | list[str] = []
+    when: Any = {}
+    spoils: list[Any] | None = None  # the cases that a plan should not rely on; by default, `when`
+    example: str = ""  # the id of the smallest case
+    confirmed: str = ""  # where the maintainers confirmed it
+    unsupported: bool = False  # set for entries of a capability table
+
+    def applies(self, target: Target) -> bool:
+        version = Version(target.version).base_version
+        return version in SpecifierSet(self.keras) and target.backend in (self.backend or BACKENDS)
+
+    def covers(self, result: Result) -> bool:
+        return all(
+            (result.check if axis == "check" else result.axes.get(axis)) in values
+            for axis, values in self.when.items()
+        )
+
+    @property
+    def needs(self) -> dict[str, list[Value]]:
+        return {axis: values for axis, values in self.when.items() if axis != "check"}
+
+
+def explain(rules: Sequence[Rule], result: Result, symptom: Symptom) -> list[Rule | str]:
+    """The symptom's causes: a rule for each, or else the mistake's name, or else ""."""
+
+    def rule_for(mistake: str) -> Rule | None:
+        fitting = (r for r in rules if any(p.fits(symptom, mistake) for p in r.symptom))
+        return next((rule for rule in fitting if rule.covers(result)), None)
+
+    causes = [rule_for(mistake) or mistake for mistake in symptom.like.split("+")]
+    if symptom.like and str in map(type, causes) and (plain := rule_for("")):
+        return [plain]
+    return causes
+
+
+def likely_mistakes(rules: Iterable[Rule]) -> set[str]:
+    return {pattern.like for rule in rules for pattern in rule.symptom if pattern.like}
+
+
+def shipped() -> list[Path]:
+    return sorted(folder().glob("rules/*.toml"))
+
+
+def load(paths: Iterable[str | Path], target: Target | None = None) -> list[Rule]:
+    rules = [rule for path in paths for rule in _read(Path(path))]
+    return [rule for rule in rules if target is None or rule.applies(target)]
+
+
+def _read(path: Path) -> list[Rule]:
+    try:
+        tables = tomllib.loads(read_limited(path, LIMIT_MB).decode("utf-8-sig"))
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise BadInput(f"{path} is not TOML in UTF-8 ({error}). Mend it or save it again.") from None
+    if (version := tables.pop("format", FORMAT)) != FORMAT:
+        raise BadInput(f"{path} has format {version!r}, not {FORMAT}. Upgrade rnnconform.")
+    rules = []
+    for kind, entries in tables.items():
+        if kind not in ("known", "unsupported") or not isinstance(entries, list):
+            raise BadInput(f"{path}: {kind!r} is not a rule. Begin each rule with [[known]].")
+        for number, entry in enumerate(entries, 1):
+            try:
+                rules.append(_rule(entry, kind == "unsupported"))
+            except (BadInput, msgspec.ValidationError, InvalidSpecifier) as error:
+                title = f" ({entry['title']!r})" if "title" in _keys(entry) else ""
+                raise BadInput(f"{path}, entry {number}{title}: {error}") from None
+    return rules
+
+
+def _keys(entry: Any) -> list[str]:
+    return list(entry) if isinstance(entry, dict) else []
+
+
+def _convert(entry: Any, kind: type[Struct]) -> Any:
+    names = [name for name in kind.__struct_fields__ if name != "unsupported"]
+    for key in _keys(entry):
+        if key not in names:
+            raise unknown("key", key, names)
+    return msgspec.convert(entry, kind)
+
+
+def _listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
+
+
+def _rule(entry: Any, unsupported: bool) -> Rule:
+    rule: Rule = _convert(entry, Rule)
+    SpecifierSet(rule.keras)
+    rule.unsupported = unsupported
+    rule.backend = [one_of("backend", name, BACKENDS) for name in _listed(rule.backend)]
+    rule.when = _condition(rule.when)
+    rule.symptom = [_pattern(each, rule) for each in _listed(rule.symptom)]
+    if rule.spoils is None:
+        rule.spoils = [rule.when] if rule.when and "check" not in rule.when else []
+    else:
+        rule.spoils = [rule.needs | _condition(each) for each in rule.spoils]
+    if rule.example:
+        space = suite_of(rule.example).space
+        rule.example = space.id_of(space.parse(rule.example))
+    return rule
+
+
+def _condition(table: Any) -> dict[str, list[Value]]:
+    every = [*suites().values(), *suites(own_cell=True).values()]
+    known = axes() | {"check": Axis("check", [c.name for suite in every for c in suite.checks])}
+    condition = {}
+    for name, values in msgspec.convert(table, When).items():
+        axis = known[one_of("axis", name, known)]
+        condition[axis.name] = [axis.parse(value) for value in _listed(values)]
+    return condition
+
+
+def _pattern(table: Any, rule: Rule) -> Pattern:
+    pattern: Pattern = _convert(table, Pattern)
+    pattern.stage, pattern.output = pattern.stage.lower(), pattern.output.lower()
+    if pattern.kind:
+        pattern.kind = one_of("kind", pattern.kind, get_args(Kind))
+    if pattern.like:
+        mistakes = [name for suite in suites().values() for name in suite.subject.mistakes]
+        pattern.like = one_of("mistake", pattern.like, mistakes)
+    raises = bool(pattern.exception and pattern.message.strip())
+    if rule.unsupported and not raises:
+        raise BadInput("an unsupported feature is refused. Give the exception and its message.")
+    died = pattern.kind in ("crash", "timeout")
+    located = pattern.kind and (pattern.output or died) and _narrows(rule.when)
+    if not (pattern.like or raises or located):
+        raise BadInput(
+            "this symptom would match unrelated faults. Give `like`; or `exception` and "
+            "`message`; or `kind` and `output`, with a `when` that leaves some cases out."
+        )
+    return pattern
+
+
+def _narrows(when: dict[str, list[Value]]) -> bool:
+    known = axes()
+    return any(name == "check" or known[name].but(*values) for name, values in when.items())

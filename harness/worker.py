@@ -1,0 +1,94 @@
+"""The pytest side of running cases: one item for each, which reports check by check."""
+
+import faulthandler
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import pytest
+
+from rnnconform.adapters import Framework
+from rnnconform.execute import run_case
+from rnnconform.job import Job
+from rnnconform.judging import causes
+from rnnconform.reports.errors import BadInput
+from rnnconform.rules import Rule
+
+PHASE = "rnnconform"  # of the reports that carry our messages
+
+
+class Worker:
+    def __init__(self, job: Job) -> None:
+        self.job = job
+        self.framework: Framework | None = None
+        self.scripted: set[str] = set()
+        self.exemplified = {rule.title for rule in job.rules if rule.example in job.cases}
+        self.stacks = Path(os.devnull).open("w")  # noqa: SIM115
+
+    def pytest_collect_file(self, file_path: Path, parent: pytest.Collector) -> Any:
+        if file_path.parts[-2:] == ("suites", "matrix.py"):
+            return Matrix.from_parent(parent, path=file_path, worker=self)
+        return None
+
+    def pytest_unconfigure(self) -> None:
+        self.stacks.close()
+
+    def run(self, item: pytest.Item) -> None:
+        def tell(**message: Any) -> None:
+            # Sent at once, so that what finished before a crash is kept.
+            text = msgspec.json.encode(message).decode()
+            report = pytest.TestReport(item.nodeid, item.location, {}, "passed", None, PHASE)  # type: ignore[arg-type]
+            report.message = text  # type: ignore[attr-defined]
+            item.ihook.pytest_runtest_logreport(report=report)
+
+        # The watchdog is a thread in C, so it also ends a hang in native code.
+        def watch(seconds: float) -> None:
+            faulthandler.dump_traceback_later(seconds, exit=True, file=self.stacks)
+
+        try:
+            if self.framework is None:
+                watch(max(self.job.timeout, 600))
+                self.framework = self.job.load()
+            tell(started=self.job.target)
+            watch(self.job.timeout)
+            self._run(item.name, self.framework, tell)
+        except BadInput as error:
+            tell(problem=str(error))
+        finally:
+            faulthandler.cancel_dump_traceback_later()
+
+    def _run(self, case_id: str, framework: Framework, tell: Any) -> None:
+        shown: dict[str, tuple[Rule, str]] = {}  # the first check to show each known fault
+        for result, _ in run_case(case_id, self.job.seed, framework):
+            tell(result=result)
+            for cause in causes(self.job.rules, result):
+                if cause.rule and not cause.rule.unsupported:
+                    shown.setdefault(cause.key, (cause.rule, result.check))
+        for title, (rule, check) in shown.items():
+            # A rule's example gives the shortest script. Any case will do if that is not planned.
+            if case_id == rule.example or title not in self.scripted | self.exemplified:
+                self.scripted.add(title)
+                if found := self.job.attempt(framework, case_id, check, title):
+                    tell(script=[title, found[2]])
+
+
+class Matrix(pytest.File):
+    def __init__(self, *, worker: Worker, **given: Any) -> None:
+        super().__init__(**given)
+        self.worker = worker
+
+    def collect(self) -> Iterator["CaseItem"]:
+        for case_id in self.worker.job.cases:
+            yield CaseItem.from_parent(self, name=case_id)
+
+
+class CaseItem(pytest.Item):
+    parent: Matrix
+
+    def runtest(self) -> None:
+        self.parent.worker.run(self)
+
+    def reportinfo(self) -> tuple[Path, None, str]:
+        return self.path, None, self.name

@@ -1,0 +1,45 @@
+"""XLA's own cache of compiled programs, kept between runs.
+
+Its key is the program itself. So it skips only a compile: every case is still traced, run and
+compared, and a changed Keras gives another program and misses.
+"""
+
+import contextlib
+import hashlib
+import os
+import platform
+from importlib.metadata import version
+from pathlib import Path
+
+import numpy as np
+
+from rnnconform.reports.results import Target
+
+LIMIT_MB = 512
+
+
+def root() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "rnnconform"
+
+
+def enable(target: Target) -> None:
+    if target.backend != "tensorflow" or target.device != "cpu":
+        return
+    with contextlib.suppress(OSError, ImportError):  # a run needs no cache
+        cpu = platform.machine(), np.show_config("dicts")["SIMD Extensions"]
+        built_for = version("tensorflow"), cpu, os.getenv("XLA_FLAGS")
+        folder = root() / hashlib.sha256(repr(built_for).encode()).hexdigest()[:16]
+        folder.mkdir(parents=True, exist_ok=True, mode=0o700)
+        if os.access(folder, os.W_OK):
+            flag = f'--tf_xla_persistent_cache_directory="{folder}"'
+            os.environ["TF_XLA_FLAGS"] = f"{os.environ.get('TF_XLA_FLAGS', '')} {flag}".strip()
+
+
+def trim() -> None:
+    """Drops the oldest entries past the limit."""
+    with contextlib.suppress(OSError):
+        entries, total = [(file.stat(), file) for file in root().glob("*/*.pb")], 0
+        for stat, file in sorted(entries, key=lambda entry: -entry[0].st_mtime):
+            total += stat.st_size
+            if total > LIMIT_MB << 20:
+                file.unlink()

@@ -1,0 +1,158 @@
+"""The progress bar and the summary. Text from a run is never read as markup."""
+
+import os
+import sys
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+import rich.progress
+from rich import box
+from rich.console import Console
+from rich.table import Table
+
+from rnnconform.reports.diff import Diff
+from rnnconform.reports.results import OUTCOMES, Finding, Result, Run
+
+SHOWN = 10
+
+
+def _console() -> Console:
+    return Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
+
+
+class Progress:
+    """A bar on a terminal, and a line for each tenth in a log."""
+
+    def __init__(self) -> None:
+        self.bar: rich.progress.Progress | None = None
+        self.done = self.unexpected = 0
+
+    def start(self, name: str, total: int) -> None:
+        # pytest redirects the standard streams, so the bar has a copy of its own.
+        self.stream = os.fdopen(os.dup(2), "w")
+        self.console = Console(file=self.stream, markup=False, highlight=False)
+        self.console.print(f"Running {total} cases on {name}", soft_wrap=True)
+        self.bar = rich.progress.Progress(
+            rich.progress.BarColumn(),
+            rich.progress.MofNCompleteColumn(),
+            rich.progress.TimeElapsedColumn(),
+            rich.progress.TextColumn("{task.description}"),
+            console=self.console,
+            transient=True,
+            redirect_stdout=False,
+            redirect_stderr=False,
+            refresh_per_second=2,
+            disable=not self.console.is_terminal,
+        )
+        self.task = self.bar.add_task("importing Keras", total=total)
+        self.bar.start()
+
+    def advance(self, total: int, unexpected: bool) -> None:
+        self.done, self.unexpected = self.done + 1, self.unexpected + unexpected
+        if self.bar:
+            state = f"{self.unexpected} unexpected"
+            self.bar.update(self.task, completed=self.done, description=state)
+            if self.bar.disable and self.done * 10 // total > (self.done - 1) * 10 // total:
+                self.console.print(f"{self.done}/{total} cases, {state}")
+
+    def stop(self) -> None:
+        if self.bar:
+            self.bar.stop()
+            self.stream.close()
+
+
+def tally(results: Sequence[Result]) -> str:
+    counts = Counter(result.outcome for result in results)
+    return ", ".join(f"{counts[o]} {o.replace('_', ' ')}" for o in OUTCOMES if counts[o])
+
+
+def grid(run: Run) -> tuple[list[str], dict[str, list[str]]]:
+    """The model types, and for each mode how its checks went on each."""
+    cells: dict[str, dict[str, list[Result]]] = {}
+    for result in run.results:
+        mode, model = str(result.axes.get("mode", "eager")), str(result.axes.get("model", "none"))
+        cells.setdefault(mode, {}).setdefault(model, []).append(result)
+    models = sorted({model for row in cells.values() for model in row} - {"none"})
+
+    def text(found: list[Result]) -> str:
+        unexpected = sum(result.unexpected for result in found)
+        passed = f"{sum(result.outcome == 'pass' for result in found)}/{len(found)} pass"
+        return passed + f", {unexpected} UNEXPECTED" * bool(unexpected) if found else "not tested"
+
+    return models, {mode: [text(cells[mode].get(m, [])) for m in models] for mode in sorted(cells)}
+
+
+def summarise(run: Run, out: str | Path) -> None:
+    console = _console()
+    if run.counts["not_run"] < len(run.results):
+        models, rows = grid(run)
+        table = Table("", *models, box=box.SIMPLE_HEAD)
+        for mode, texts in rows.items():
+            table.add_row(mode, *texts)
+        if models:
+            console.print(table)
+        _findings(console, run)
+        cases = len({result.id for result in run.results})
+        console.print(f"{run.target.name}: {cases} cases in {run.seconds:g} s; {tally(run.results)}")
+        console.print(f"Coverage: {run.coverage.text}")
+        console.print(f"Report: {Path(out, 'report.html')}")
+    sys.stdout.flush()
+    console.print(run.verdict, style=["bold green", "bold red", "bold yellow"][run.status])
+
+
+def _findings(console: Console, run: Run) -> None:
+    known = [f for f in run.findings if not f.unexpected and f.outcome != "unsupported"]
+    if known:
+        console.print(f"{len(known)} known faults of Keras, which do not fail the run:")
+        for finding in known[:SHOWN]:
+            console.print(f"  {finding.outcome:7} {finding.title} ({len(finding.results)} results)")
+        console.print("  ... and more in the report\n" * (len(known) > SHOWN))
+    for title in run.stale:
+        console.print(f"Stale rule, which explained nothing or whose cases pass: {title}")
+    _listed(console, "Fixed since the baseline", run.fixed)
+    unexpected = [finding for finding in run.findings if finding.unexpected]
+    for finding in unexpected[:SHOWN]:
+        show_finding(finding, run)
+    if len(unexpected) > SHOWN:
+        console.print(f"... and {len(unexpected) - SHOWN} more findings in the report\n")
+
+
+def show_finding(finding: Finding, run: Run, with_script: bool = False) -> None:
+    console = _console()
+    console.print(f"[{finding.id}] {finding.title}", style="bold")
+    console.print(f"  {finding.outcome}, in {len(finding.results)} results")
+    console.print(f"  {finding.check}: {finding.symptom.text}")
+    if finding.reason:
+        console.print(f"  {finding.reason}")
+    if finding.needs:
+        console.print(f"  {'needs' if finding.shrunk else 'seen with'}: {finding.needs_text}")
+    console.print(f"  rerun: {run.rerun(finding.case)}\n")
+    if with_script:
+        console.print(finding.script or "There is no script for this finding.")
+
+
+def show_diff(diff: Diff, before: Run, after: Run) -> None:
+    console = _console()
+    console.print(f"From {before.target.name} to {after.target.name}:")
+    worse = {result.key for result in diff.broken + diff.moved}
+    for finding in after.findings:
+        if count := len(worse.intersection(finding.results)):
+            console.print(f"  {finding.outcome:7} {finding.title} ({count} results)")
+    for title, results in [
+        ("Passed before and not now", diff.broken),
+        ("Deviate in another way", diff.moved),
+        ("Missing", diff.missing),
+        ("Fixed", diff.fixed),
+        ("New and unexpected", [result for result in diff.added if result.unexpected]),
+    ]:
+        _listed(console, title, [result.key for result in results])
+    verdicts = ["PASSED: nothing got worse", "FAILED: results got worse"]
+    console.print([*verdicts, "NO VERDICT: results are missing"][diff.status])
+
+
+def _listed(console: Console, title: str, keys: Sequence[tuple[str, str]]) -> None:
+    if keys:
+        console.print(f"{title}: {len(keys)}")
+        for case_id, check in sorted(keys, key=lambda key: len(key[0]))[:5]:
+            console.print(f"  {check} of {case_id}")
