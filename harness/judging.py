@@ -118,7 +118,7 @@ def title_of(symptom: Symptom, key: str) -> str:
 
 def _in_common(results: Sequence[Result]) -> dict[str, list[Value]]:
     first = results[0]
-    default = suite_of(first.id).space.case({})
+    default = {axis.name: axis.default for axis in suite_of(first.id).space.axes}
     return {
         axis: [value]
         for axis, value in first.axes.items()

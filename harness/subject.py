@@ -152,11 +152,25 @@ class Subject:
             symptom = Symptom(stage, kind, name, "", message, like, None, repr(got), repr(wanted))
             self.saw(symptom, lambda: f"np.testing.assert_equal({expression}, {wanted!r})")
 
-    def expect_true(self, name: str, expression: str, otherwise: str, stage: str = "call") -> None:
+    def expect_among(
+        self, name: str, rows: str, candidates: np.ndarray, nearest: np.ndarray, stage: str
+    ) -> None:
+        """Each row is one of the candidates. Which one is a matter of chance."""
+        self.comparisons += 1
+        if difference(self.value(rows, stage), nearest, self.tolerance.values):
+            symptom = Symptom(stage, "values", name, message="fits no masks that hold across steps")
+            gaps = f"np.abs({rows}[:64, None] - allowed).max(-1).min(-1)"
+            demand = _demand(f"({gaps} < 1e-4).all()", symptom.text)
+            self.saw(symptom, lambda: f"allowed = {literal(candidates.round(6))}\n{demand}")
+
+    def expect_true(
+        self, name: str, expression: str, otherwise: str, stage: str = "call", scripted: bool = True
+    ) -> None:
+        """Unless `scripted`, the expression reads something that only the harness can work out."""
         self.comparisons += 1
         if not self.value(expression, stage):
             symptom = Symptom(stage, "values", name, message=otherwise)
-            self.saw(symptom, lambda: _demand(expression, f"{name} {otherwise}"))
+            self.saw(symptom, lambda: _demand(expression, symptom.text) if scripted else "")
 
     def expect_refusal(
         self, name: str, statement: str, exceptions: Sequence[str] = (), saying: str = ""

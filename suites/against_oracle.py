@@ -90,8 +90,7 @@ def gradients(s: Network) -> None:
 )
 def regularization(s: Network) -> None:
     s.run()
-    total = f"sum({s.backend.numpy}(p).astype(float).sum() for p in result['penalties'])"
-    s.expect("penalty", f"np.array({total})", lambda r: r.first.penalty)
+    s.expect("penalty", "np.array(sum(map(float, result['penalties'])))", lambda r: r.first.penalty)
 
 
 @conformance(LAYERS, needs=when(entry="call", stateful=True))

@@ -245,7 +245,7 @@ def custom(case: Case, keras: Keras2 | Keras3, features: int, units: int) -> Cel
 def cell_of(
     case: Case, keras: Keras2 | Keras3, features: int, units: int, space: Sequence[int] = SPACE
 ) -> Cell:
-    kind = str(case["layer"])
+    kind = str(case["layer"] or "simple")
     if kind in RANKS:
         return convolutional(case, keras, features, units, space[: RANKS[kind]])
     if kind in ("minimal", "custom"):

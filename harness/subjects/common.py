@@ -7,7 +7,7 @@ import numpy as np
 from rnnconform.adapters import Signature
 from rnnconform.program import Raised
 from rnnconform.reports.results import Target
-from rnnconform.space import Axis, Invalid, flag, when
+from rnnconform.space import Axis, Case, Invalid, flag, when
 from rnnconform.subject import Subject, once
 
 
@@ -77,15 +77,15 @@ model = Model()"""
 
 
 def assemble(
-    model: object, keras_tensors: object, parts: str, symbols: str, real: str,
+    case: Case, parts: str, symbols: str, real: str,
     base: str = "keras.Model", sequential: str = "keras.Sequential",
 ) -> str:  # fmt: skip
     """Text that makes `model` from the program's `wire`, which calls the layers in `parts`.
 
     `keras_tensors` decides whether the layers first meet the `symbols` or the `real` tensors.
     """
-    lines = [f"symbols = {symbols}"]
-    if not keras_tensors:
+    lines, model = [f"symbols = {symbols}"], case["model"] or "functional"
+    if case["keras_tensors"] is False:
         lines.append(f"wire({real})")
     elif model == "subclass":
         lines.append("wire(symbols)")

@@ -123,7 +123,7 @@ AXES = [
     Axis("padding", ("valid", "same"), when(layer=CONV)),
     Axis("strides", (1, 2), when(layer=CONV)),
     Axis("dilation_rate", (1, 2), when(layer=CONV, strides=1)),
-    Axis("data_format", ("channels_last", "channels_first"), when(layer=CONV)),
+    Axis("data_format", ("channels_last", "channels_first"), when(layer=CONV), {"channels_first": 9}),
     # Here it must do nothing, since these entries infer. The dropout suite trains.
     Axis("dropout", ("none", "both"), {**STOCK, **when(entry=ENTRY.but("fit", "loop"))}),
     flag("seed", when(dropout="both")),
@@ -181,11 +181,25 @@ LOOP = (
 )  # fmt: skip
 EQUATIONS = (
     "activation", "recurrent_activation", "use_bias", "unit_forget_bias", "reset_after",
-    "implementation", "padding", "strides", "dilation_rate", "data_format", "dropout", "seed",
+    "implementation", "padding", "strides", "dilation_rate", "dropout", "seed",
     "initializers", "regularizers", "activity_regularizer", "constraints",
 )  # fmt: skip
 
 WEAK = [when(sizes="one_step"), when(dtype=HALF), when(entry="export")]
+
+# On a CPU, Keras compiles each channels_first convolution anew with XLA, so that one eager case
+# can take forty seconds. That value is therefore covered one strength lower than the others.
+MOST = [axis.name for axis in AXES if axis.name != "data_format"]
+LAYOUT = ("layer", "return_sequences", "return_state", "initial_state", "stateful", "strides")
+SLOW = [
+    when(data_format="channels_first", **other)
+    for other in [
+        {"bidirectional": MERGES},
+        {"keras_tensors": False},
+        {"entry": ENTRY.but("predict")},
+        {"mode": "graph"},
+    ]
+]
 
 LAYERS = Suite(
     Space("layers", AXES, CONSTRAINTS),
@@ -198,14 +212,15 @@ LAYERS = Suite(
             *(Goal(2, ("layer", option)) for option in (*EQUATIONS, *LOOP[1:])),
         ],
         "gate": [
-            Goal(2),
+            Goal(2, MOST),
+            *(Goal(2, ("data_format", axis)) for axis in LAYOUT),
             Goal(3, MISSION),
             Goal(3, (*LOOP, "bidirectional")),
             Goal(3, ("layer", "use_bias", "reset_after", "implementation")),
             Goal(3, ("mask", "return_sequences", "follows", "loss", "go_backwards")),
             Goal(3, ("mask_source", "dtype", "dtype_scope")),
         ],
-        "full": [Goal(3)],
+        "full": [Goal(3, MOST), Goal(2)],
     },
-    weak=WEAK,
+    weak=[*WEAK, *SLOW],
 )

@@ -49,6 +49,7 @@ FOLDER = "import tempfile\nfolder = scope.enter_context(tempfile.TemporaryDirect
 class Network(Differentiated):
     mistakes: ClassVar[Mapping[str, Condition]] = {
         "output_mask_lost": MASKED,
+        "input_mask_ignored": when(initial_state=True, mask=PATTERNS),
         "output_mask_not_reversed": when(mask=PATTERNS, go_backwards=True, return_sequences=True),
         "unrolled_zeroing_not_reversed": when(mask=PATTERNS, return_sequences=True),
         "last_output_zeroed": when(mask=PATTERNS, zero_output_for_mask=True),
@@ -61,8 +62,8 @@ class Network(Differentiated):
 
     def __init__(self, case: Case, seed: int, framework: Framework) -> None:
         super().__init__(case, seed, framework)
-        self.sizes = SIZES[str(case["sizes"])]
-        policy, everywhere = str(case["dtype"]), case["dtype_scope"] == "global"
+        self.sizes = self.choose_sizes()
+        policy, everywhere = str(case["dtype"] or "float32"), case["dtype_scope"] == "global"
         self.dtype = policy.removeprefix("mixed_")  # what the layer computes in
         self.input_dtype = policy if everywhere and policy == self.dtype else "float32"
         self.outer_dtype = self.dtype if everywhere else "float32"  # what the other layers do
@@ -74,10 +75,18 @@ class Network(Differentiated):
         arrays = self.arrays(self.data)
         self.watched = [i for i, array in enumerate(arrays) if array.dtype.kind == "f"]
         self.pack = "{}" if len(arrays) > 1 else "{}[0]"  # from a list to what the model takes
-        if case["unknown"] != "none":
+        if case["unknown"] not in ("none", None):
             self.signature = self.declared_inputs
 
     # What a suite of another kind of layer overrides.
+
+    call_options = ""
+
+    def choose_sizes(self) -> Sizes:
+        return SIZES[str(self.case["sizes"] or "distinct")]
+
+    def bind_inputs(self) -> None:
+        self.tensors("inputs", self.arrays(self.data))
 
     def core(self, case: Case) -> Part:
         return recurrent(case, self.keras, self.sizes.features, self.sizes.units)
@@ -212,7 +221,7 @@ class Network(Differentiated):
     @once
     def assemble(self) -> None:
         self.construct()
-        self.tensors("inputs", self.arrays(self.data))
+        self.bind_inputs()
         self.do(self._wire(), "build")
         symbols = ", ".join(
             f"keras.Input({shape[1:]}, {shape[0]}, dtype={dtype!r})"
@@ -221,7 +230,7 @@ class Network(Differentiated):
         symbols = symbols if len(self.declared_inputs) == 1 else f"[{symbols}]"
         case, real = self.case, self.pack.format("inputs")
         names = ", ".join(self.parts)
-        self.do(assemble(case["model"], case["keras_tensors"], names, symbols, real), "build")
+        self.do(assemble(case, names, symbols, real), "build")
         if case["model"] == "subclass":
             self.do("model.built = True", "build")
 
@@ -254,7 +263,7 @@ class Network(Differentiated):
         self.do(f"""
             weights = {"model.trainable_weights" if looped else " + ".join(trained) or "[]"}
             def forward(inputs):
-                outputs = {self.backend.flatten}(model({self.pack.format("inputs")}))
+                outputs = {self.backend.flatten}(model({self.pack.format("inputs")}{self.call_options}))
                 traced[:] = [y.shape for y in outputs]
                 mask = {self.backend.mask_of.format("outputs[0]")}
                 return dict(outputs=outputs, mask=mask, penalties={"model.losses" if penalized else []})
@@ -281,7 +290,7 @@ class Network(Differentiated):
     def rewind(self) -> None:
         """Zeroes a stored state by hand, so that a fault in the reset fails only its own check."""
         if self.case["stateful"]:
-            both = self.case["bidirectional"] != "no"
+            both = self.case["bidirectional"] not in ("no", None)
             states = "[rnn.forward_layer.states, rnn.backward_layer.states]" if both else "rnn.states"
             zero = self.keras.assign.format("state", "np.zeros(state.shape)")
             self.do(f"for state in {self.backend.flatten}({states}): {zero}", "reset")
@@ -302,8 +311,9 @@ class Network(Differentiated):
         self.rewind()
         losses = []
         for i, target in enumerate(self.targets):
-            kept = 2 if self.has_time(i) and self.case["loss"] != "per_sequence" else 1
-            kept = max(kept, np.ndim(self.reference().first.masks[i]))
+            # One loss for each entry of the mask, if there is one.
+            kept = max(1 + self.has_time(i), np.ndim(self.reference().first.masks[i]))
+            kept = 1 if self.case["loss"] == "per_sequence" else kept
             axes = tuple(range(kept, target.ndim))
             error = f"y - {self.keras.cast}(p, y.dtype)"
             losses.append(f"lambda y, p: {self.keras.mean}(({error}) ** 2, {axes})")

@@ -57,6 +57,7 @@ def one_direction(case: Case, cell: Cell, extra: Arguments) -> Part:
 
     def apply(weights: Sequence[Array], flow: Flow, mistakes: Mistakes) -> Flow:
         x, mask = flow.outputs[0], flow.masks[0]
+        mask = None if "input_mask_ignored" in mistakes else mask
         states = flow.states or [np.zeros((len(x), *shape)) for shape in cell.state_shapes]
         zeroes_late = "unrolled_zeroing_not_reversed" in mistakes and mask is not None
         scan = loop.scan(
@@ -71,9 +72,9 @@ def one_direction(case: Case, cell: Cell, extra: Arguments) -> Part:
             if zeroing and "last_output_zeroed" in mistakes:
                 scan.last = loop.select(scan.mask[:, -1], scan.last, 0.0)
         outputs = [scan.sequence if case["return_sequences"] else scan.last]
-        masks = [scan.mask if case["return_sequences"] else None]
-        if masks[0] is not None and "output_mask_not_reversed" in mistakes:
-            masks = [mask]
+        masks = [flow.masks[0] if case["return_sequences"] else None]
+        if masks[0] is not None and backwards and "output_mask_not_reversed" not in mistakes:
+            masks = [masks[0][:, ::-1]]
         if case["return_state"]:
             outputs += scan.states
         penalty = flow.penalty

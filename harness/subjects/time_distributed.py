@@ -67,7 +67,8 @@ class Distributed(Network):
                 mask = None if mask is None else mask[:, : len(x)]
             flow = flow.onward(x, mask)
             if case["inner"] == "masking":
-                return flow if "inner_mask_lost" in mistakes else masking(0).apply((), flow, mistakes)
+                flow = masking(0).apply((), flow, mistakes)
+                return flow.onward(flow.outputs[0], None) if "inner_mask_lost" in mistakes else flow
             if case["inner"] == "dense":
                 x = np.tanh(np.dot(x, weights[0]) + weights[1])
             elif case["inner"] == "rnn":
