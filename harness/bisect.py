@@ -36,7 +36,9 @@ def first_bad_commit(finding_id: str, good: str, bad: str, options: Options) -> 
         for revision, name, expected in [(bad, "bad", BAD), (good, "good", GOOD)]:
             _git(tree, "checkout", "-q", "--detach", revision)
             if (status := subprocess.run(judge).returncode) != expected:
-                seen = {GOOD: "lacks the fault", BAD: "has the fault"}.get(status, "cannot be tested")
+                seen = {GOOD: "lacks the fault", BAD: "has the fault"}.get(
+                    status, "cannot be tested"
+                )
                 raise BadInput(f"the {name} revision {revision[:10]} {seen}. Choose another.")
         _git(tree, "bisect", "start", bad, good)
         _git(tree, "bisect", "run", *judge)
@@ -47,7 +49,9 @@ def _git(folder: Path, *words: str) -> str:
     done = subprocess.run(["git", "-C", str(folder), *words], stdout=subprocess.PIPE, text=True)
     if done.returncode:
         last = done.stdout.strip().splitlines()[-12:]
-        raise BadInput("\n".join([f"git {words[0]} failed. Check --keras-src, --good and --bad.", *last]))
+        raise BadInput(
+            "\n".join([f"git {words[0]} failed. Check --keras-src, --good and --bad.", *last])
+        )
     return done.stdout.strip()
 
 

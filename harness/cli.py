@@ -27,7 +27,9 @@ def parser() -> Parser:
     run = command("run", "run the matrix", options.EVERY)
     own = [name for name in options.EVERY if name != "factory"]
     check = command("check", "check your own cell or recurrent layer", own)
-    check.add_argument("factory", metavar="MODULE:FACTORY", help="a class or function that makes it")
+    check.add_argument(
+        "factory", metavar="MODULE:FACTORY", help="a class or function that makes it"
+    )
     for each in run, check:
         each.add_argument("-n", type=int, help="workers (default: one per core, as memory allows)")
         each.add_argument("-x", action="store_true", help="stop at the first unexpected case")

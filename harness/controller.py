@@ -98,7 +98,9 @@ class Controller:
             rerun = self._run().rerun(case_id)
             report.outcome, report.longrepr = "failed", "\n".join([*lines, f"Rerun: {rerun}"])
         elif report.failed and any(r.outcome == "not_run" for r in found):
-            self.problem = self.problem or f"{case_id} could not be run: {report.longreprtext[-300:]}"
+            self.problem = (
+                self.problem or f"{case_id} could not be run: {report.longreprtext[-300:]}"
+            )
         elif any(result.outcome != "pass" for result in found):
             titles = dict.fromkeys(title for result in found for title in result.known)
             why = self.problem or "; ".join(titles) or "as in the baseline"

@@ -96,7 +96,9 @@ def _prepare(config: pytest.Config, show_progress: bool) -> Controller | None:
     config.pluginmanager.register(controller)
     distributed = hasattr(option, "numprocesses")
     if distributed and option.numprocesses is None and not (option.tx or option.usepdb):
-        option.numprocesses = _workers(len(plan.cases))  # even one keeps a crash from ending the run
+        option.numprocesses = _workers(
+            len(plan.cases)
+        )  # even one keeps a crash from ending the run
     if distributed and (option.numprocesses or option.tx):
         # The other schedulers hand a crashing case to worker after worker.
         option.dist, option.distload, option.maxschedchunk = "load", False, 2

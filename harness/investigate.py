@@ -50,7 +50,9 @@ def join_findings(findings: list[Finding]) -> list[Finding]:
     joined: dict[object, Finding] = {}
     for finding in ranked(findings):
         shown = finding.unexpected, finding.case, finding.check, finding.symptom.signature
-        first = joined.setdefault(shown if finding.shrunk and not finding.symptom.like else finding.id, finding)
+        first = joined.setdefault(
+            shown if finding.shrunk and not finding.symptom.like else finding.id, finding
+        )
         first.results = list(dict.fromkeys(first.results + finding.results))
     return ranked(joined.values())
 

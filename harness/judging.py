@@ -64,12 +64,16 @@ def findings(results: Iterable[Result], plan: Plan, scripts: Mapping[str, str]) 
         for cause in found:
             unexpected = result.unexpected and cause.key in news
             groups[cause.key, unexpected].setdefault(result.key, (result, cause))
-    return ranked(_finding(*key, list(group.values()), plan, scripts) for key, group in groups.items())
+    return ranked(
+        _finding(*key, list(group.values()), plan, scripts) for key, group in groups.items()
+    )
 
 
 def ranked(found: Iterable[Finding]) -> list[Finding]:
     """The unexpected first; then silent wrong results; then those that touch most."""
-    return sorted(found, key=lambda f: (not f.unexpected, f.outcome != "wrong", -len(f.results), f.id))
+    return sorted(
+        found, key=lambda f: (not f.unexpected, f.outcome != "wrong", -len(f.results), f.id)
+    )
 
 
 def finding_id(*words: object) -> str:

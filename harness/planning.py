@@ -84,12 +84,19 @@ def _planned(
         space = suite.space.on(target)
         ours = [c for c in spoilt if name in c.get("suite", [name])]
         avoid = [{k: v for k, v in c.items() if k != "suite"} for c in ours]
-        found = cover(space, suite.goals[selection.tier], within, [*avoid, *suite.weak], selection.seed)
+        found = cover(
+            space, suite.goals[selection.tier], within, [*avoid, *suite.weak], selection.seed
+        )
         if selection.tier != "smoke":
             examples = [rule.example for rule in rules if rule.example.split(",")[0] == name]
-            found += [case for case in map(space.parse_any, examples) if not space.why_invalid(case)]
+            found += [
+                case for case in map(space.parse_any, examples) if not space.why_invalid(case)
+            ]
         # A suite's first cases cover most. Cheap ones tell soonest.
-        cases += [(_is_compiled(case) + i / len(found), space.id_of(case), case) for i, case in enumerate(found)]
+        cases += [
+            (_is_compiled(case) + i / len(found), space.id_of(case), case)
+            for i, case in enumerate(found)
+        ]
     return {case_id: case for _, case_id, case in sorted(cases, key=lambda each: each[:2])}
 
 
@@ -136,7 +143,9 @@ def _shard(text: str | None) -> tuple[int, int] | None:
         return None
     found = re.fullmatch(r"\s*(\d{1,9})/(\d{1,9})\s*", text)
     if not found or not 1 <= int(found[1]) <= int(found[2]) <= MAX_SHARDS:
-        raise BadInput(f"--shard {text} is impossible. Write I/N, with 1 <= I <= N <= {MAX_SHARDS}.")
+        raise BadInput(
+            f"--shard {text} is impossible. Write I/N, with 1 <= I <= N <= {MAX_SHARDS}."
+        )
     return int(found[1]), int(found[2])
 
 
@@ -166,7 +175,9 @@ def _baseline(options: Options, tier: str | None) -> Run:
     if not run.complete or run.counts["not_run"] or not run.results:
         raise BadInput(f"the baseline {path} is incomplete. Run it again to its end.")
     if run.selection.shard:
-        raise BadInput(f"the baseline {path} is one shard. Join the shards with `rnnconform merge`.")
+        raise BadInput(
+            f"the baseline {path} is one shard. Join the shards with `rnnconform merge`."
+        )
     for name, asked in [("tier", tier), ("seed", options.seed)]:
         if asked not in (None, had := getattr(run.selection, name)):
             raise BadInput(f"the baseline ran --{name} {had}, not {asked}. Leave --{name} out.")

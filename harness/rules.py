@@ -98,7 +98,9 @@ def _read(path: Path) -> list[Rule]:
     try:
         tables = tomllib.loads(read_limited(path, LIMIT_MB).decode("utf-8-sig"))
     except (tomllib.TOMLDecodeError, UnicodeDecodeError, RecursionError) as error:
-        raise BadInput(f"{path} is not TOML in UTF-8 ({error}). Mend it or save it again.") from None
+        raise BadInput(
+            f"{path} is not TOML in UTF-8 ({error}). Mend it or save it again."
+        ) from None
     if (version := tables.pop("format", FORMAT)) != FORMAT:
         raise BadInput(f"{path} has format {version!r}, not {FORMAT}. Upgrade rnnconform.")
     rules = []

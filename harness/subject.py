@@ -133,7 +133,9 @@ class Subject:
         if symptom := difference(a, b, limit):
             symptom.stage, symptom.output = "call", name
             symptom.like = self._like(
-                lambda r: not (difference(a, first[1](r), limit) or difference(b, second[1](r), limit))
+                lambda r: (
+                    not (difference(a, first[1](r), limit) or difference(b, second[1](r), limit))
+                )
             )
             other = f"{self.backend.numpy}({second[0]}).astype(float)"
             self.saw(symptom, lambda: self._closeness(first[0], other, limit))

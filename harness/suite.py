@@ -9,8 +9,8 @@ from typing import Any, TypeVar
 
 from rnnconform.reports.errors import unknown
 from rnnconform.reports.results import Value
-from rnnconform.subject import Subject
 from rnnconform.space import Axis, Case, Condition, Goal, Space
+from rnnconform.subject import Subject
 
 TIERS = ("smoke", "gate", "full")
 Statement = TypeVar("Statement", bound=Callable[[Any], None])

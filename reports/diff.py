@@ -26,9 +26,7 @@ def same_symptom(a: Symptom, b: Symptom) -> bool:
 
 def worsened(before: Result, after: Result) -> bool:
     """Whether `after` shows anything that `before` did not."""
-    return any(
-        not any(same_symptom(old, new) for old in before.symptoms) for new in after.symptoms
-    )
+    return any(not any(same_symptom(old, new) for old in before.symptoms) for new in after.symptoms)
 
 
 @dataclass

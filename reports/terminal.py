@@ -94,7 +94,9 @@ def summarise(run: Run, out: str | Path) -> None:
             console.print(table)
         _findings(console, run)
         cases = len({result.id for result in run.results})
-        console.print(f"{run.target.name}: {cases} cases in {run.seconds:g} s; {tally(run.results)}")
+        console.print(
+            f"{run.target.name}: {cases} cases in {run.seconds:g} s; {tally(run.results)}"
+        )
         console.print(f"Coverage: {run.coverage.text}")
         console.print(f"Report: {Path(out, 'report.html')}")
     sys.stdout.flush()

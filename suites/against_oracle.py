@@ -68,11 +68,18 @@ def output_mask(s: Network) -> None:
 @conformance(
     *NETWORKS,
     needs=CALLED,
-    unless=[when(dtype=HALF, activation="relu"), when(dtype=HALF, recurrent_activation="hard_sigmoid")],
+    unless=[
+        when(dtype=HALF, activation="relu"),
+        when(dtype=HALF, recurrent_activation="hard_sigmoid"),
+    ],
 )
 def gradients(s: Network) -> None:
     s.run_with_gradients()
-    wanted = [(by, i) for by in ("input", "states", "weights") for i in range(len(s.reference().gradients[by]))]
+    wanted = [
+        (by, i)
+        for by in ("input", "states", "weights")
+        for i in range(len(s.reference().gradients[by]))
+    ]
     for at, (by, i) in enumerate(wanted):
 
         def pick(r: NetworkReference, by: str = by, i: int = i) -> Any:
@@ -126,7 +133,9 @@ def predict(s: Network) -> None:
 def evaluate(s: Network) -> None:
     s.enter("evaluate")
     loss = "np.ravel(got)[0]"
-    s.expect("loss", loss, lambda r: r.evaluated(s.targets, s.batches), "evaluate", s.tolerance.loss)
+    s.expect(
+        "loss", loss, lambda r: r.evaluated(s.targets, s.batches), "evaluate", s.tolerance.loss
+    )
 
 
 @conformance(*NETWORKS, needs=when(entry="fit"), main=True)
@@ -156,5 +165,8 @@ def saved_model(s: Network) -> None:
             "archive.write_out(folder)",
             "export",
         )
-    s.do("loaded = tf.saved_model.load(folder)\ngot = tf.nest.flatten(loaded.serve(inputs))", "export")
+    s.do(
+        "loaded = tf.saved_model.load(folder)\ngot = tf.nest.flatten(loaded.serve(inputs))",
+        "export",
+    )
     expect_outputs(s, "got", lambda r: r.first.outputs, "export")

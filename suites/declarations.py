@@ -43,7 +43,9 @@ def symbolic_outputs(s: Network) -> None:
     s.assemble()
     s.do(f"declared = {s.backend.flatten}(wire(symbols))", "symbolic")
     shapes = "[tuple(y.shape) for y in declared]"
-    s.expect_equal("symbolic outputs", shapes, declared_shapes(s, s.reference()), "shape", "symbolic")
+    s.expect_equal(
+        "symbolic outputs", shapes, declared_shapes(s, s.reference()), "shape", "symbolic"
+    )
     names = "[getattr(y.dtype, 'name', y.dtype) for y in declared]"
     s.expect_equal("symbolic outputs", names, dtypes_of(s), "dtype", "symbolic")
 

@@ -23,7 +23,9 @@ PLAIN = when(entry="call", mode="eager", time_major=(False, None))
 Outputs = Callable[[int, str], tuple[str, Expected]]
 
 
-def call(s: Network, name: str, data: Data, rewind: bool = True, told: Data | None = None) -> Outputs:
+def call(
+    s: Network, name: str, data: Data, rewind: bool = True, told: Data | None = None
+) -> Outputs:
     """Calls the layers. The result picks a slice of one output, in Keras and in the reference."""
     if rewind:
         s.rewind()
@@ -63,7 +65,9 @@ def padding_changes_nothing(s: Network) -> None:
         s.expect_same("padded output", padded(i, original if s.has_time(i) else ":"), plain(i, ":"))
 
 
-@conformance(*NETWORKS, needs={**PLAIN, **when(stateful=(False, None))}, unless=[when(sizes="one_row")])
+@conformance(
+    *NETWORKS, needs={**PLAIN, **when(stateful=(False, None))}, unless=[when(sizes="one_row")]
+)
 def rows_are_independent(s: Network) -> None:
     together, alone = first(s), call(s, "alone", s.data.rows(slice(1)))
     for i in each_output(s):
@@ -72,7 +76,16 @@ def rows_are_independent(s: Network) -> None:
 
 @conformance(
     LAYERS,
-    needs={**PLAIN, **when(stateful=True, initial_state=False, go_backwards=False, mask="none", follows=("nothing", None))},
+    needs={
+        **PLAIN,
+        **when(
+            stateful=True,
+            initial_state=False,
+            go_backwards=False,
+            mask="none",
+            follows=("nothing", None),
+        ),
+    },
     unless=[when(sizes="one_step")],
 )
 def split_equals_whole(s: Network) -> None:

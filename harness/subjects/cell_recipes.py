@@ -114,7 +114,9 @@ def stock(name: str, case: Case, keras: Keras2 | Keras3, features: int, units: i
         scale(gates := cells.gates(count, *weights))
         if name == "GRU":
             return cells.gru(gates, activation, squash, reset_after)
-        return cells.lstm(gates, activation, squash) if count == 4 else cells.simple(gates, activation)
+        return (
+            cells.lstm(gates, activation, squash) if count == 4 else cells.simple(gates, activation)
+        )
 
     arguments = {"units": units, **_arguments(name, case, keras)}
     states = 2 if name == "LSTM" else 1

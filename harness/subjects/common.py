@@ -23,7 +23,9 @@ def off_tensorflow(target: Target) -> bool:
     return target.backend != "tensorflow"
 
 
-MODE = Axis("mode", ("eager", "graph", "xla", "session"), costs={"graph": 3, "xla": 9, "session": 3})
+MODE = Axis(
+    "mode", ("eager", "graph", "xla", "session"), costs={"graph": 3, "xla": 9, "session": 3}
+)
 MODEL = Axis("model", ("functional", "subclass", "sequential"))
 KERAS_TENSORS = flag("keras_tensors", default=True)
 DENSE = Axis("values", ("dense",))

@@ -123,7 +123,9 @@ AXES = [
     Axis("padding", ("valid", "same"), when(layer=CONV)),
     Axis("strides", (1, 2), when(layer=CONV)),
     Axis("dilation_rate", (1, 2), when(layer=CONV, strides=1)),
-    Axis("data_format", ("channels_last", "channels_first"), when(layer=CONV), {"channels_first": 9}),
+    Axis(
+        "data_format", ("channels_last", "channels_first"), when(layer=CONV), {"channels_first": 9}
+    ),
     # Here it must do nothing, since these entries infer. The dropout suite trains.
     Axis("dropout", ("none", "both"), {**STOCK, **when(entry=ENTRY.but("fit", "loop"))}),
     flag("seed", when(dropout="both")),

@@ -31,7 +31,9 @@ WRONG_ARGUMENTS = {
     "backward_no_layer": BIDIRECTIONAL.format("'gru'"),
     "backward_same_direction": BIDIRECTIONAL.format("layers.GRU(2)"),
     **{
-        f"backward_other_{name}": BIDIRECTIONAL.format(f"layers.GRU(2, go_backwards=True, {name}=True)")
+        f"backward_other_{name}": BIDIRECTIONAL.format(
+            f"layers.GRU(2, go_backwards=True, {name}=True)"
+        )
         for name in ("return_sequences", "return_state", "stateful")
     },
     "distributed_no_layer": "layers.TimeDistributed('dense')",
@@ -52,7 +54,9 @@ AXES = [
 ]
 CONSTRAINTS = [
     Invalid("only a stored state fixes the rows", when(misuse=WRONG_CALLS[-2:], stateful=False)),
-    Invalid("this backend always knows the steps", when(misuse="unrolled_unknown_time"), off_tensorflow),
+    Invalid(
+        "this backend always knows the steps", when(misuse="unrolled_unknown_time"), off_tensorflow
+    ),
 ]
 
 MISUSE = Suite(

@@ -167,7 +167,9 @@ class Network(Differentiated):
         return [slice(start, start + size) for start in range(0, self.sizes.rows, size)]
 
     def make_reference(self, mistakes: Mistakes) -> NetworkReference:
-        return NetworkReference(self.case, self.keras, self.parts, self.weights, self.data, mistakes)
+        return NetworkReference(
+            self.case, self.keras, self.parts, self.weights, self.data, mistakes
+        )
 
     # The model.
 
@@ -291,7 +293,9 @@ class Network(Differentiated):
         """Zeroes a stored state by hand, so that a fault in the reset fails only its own check."""
         if self.case["stateful"]:
             both = self.case["bidirectional"] not in ("no", None)
-            states = "[rnn.forward_layer.states, rnn.backward_layer.states]" if both else "rnn.states"
+            states = (
+                "[rnn.forward_layer.states, rnn.backward_layer.states]" if both else "rnn.states"
+            )
             zero = self.keras.assign.format("state", "np.zeros(state.shape)")
             self.do(f"for state in {self.backend.flatten}({states}): {zero}", "reset")
 

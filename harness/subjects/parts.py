@@ -99,7 +99,9 @@ def pooling() -> Part:
 def next_rnn(features: int, units: int) -> Part:
     def apply(weights: Sequence[Array], flow: Flow, mistakes: Mistakes) -> Flow:
         x, step = flow.outputs[0], cells.simple(cells.gates(1, *weights))
-        return flow.onward(loop.scan(step, x, [np.zeros((len(x), units))], flow.masks[0]).last, None)
+        return flow.onward(
+            loop.scan(step, x, [np.zeros((len(x), units))], flow.masks[0]).last, None
+        )
 
     shapes = {"kernel": (features, units), "recurrent_kernel": (units, units), "bias": (units,)}
     return Part(f"layers.SimpleRNN({units})", apply, [Weight(*each) for each in shapes.items()])

@@ -50,11 +50,19 @@ class Distributed(Network):
                 shapes = {"kernel": (features, units), "bias": (units,)}
                 arguments = {"units": units, "activation": "tanh", **dtype}
                 if case["activity_regularizer"]:
-                    arguments["activity_regularizer"] = Code(f"keras.regularizers.L2({ACTIVITY_L2})")
+                    arguments["activity_regularizer"] = Code(
+                        f"keras.regularizers.L2({ACTIVITY_L2})"
+                    )
                 inner = spell("layers.Dense", arguments)
             case "rnn":
-                shapes = {"kernel": (features, units), "recurrent": (units, units), "bias": (units,)}
-                inner = spell("layers.SimpleRNN", {"units": units, "return_sequences": True, **dtype})
+                shapes = {
+                    "kernel": (features, units),
+                    "recurrent": (units, units),
+                    "bias": (units,),
+                }
+                inner = spell(
+                    "layers.SimpleRNN", {"units": units, "return_sequences": True, **dtype}
+                )
             case "dropout":
                 inner = spell("layers.Dropout", {"rate": 0.5, **dtype})
             case _:
