@@ -140,6 +140,7 @@ def stale(results: Sequence[Result], plan: Plan) -> list[str]:
         if result.outcome != "pass":
             working.pop(result.id, None)
     selection, ids = plan.selection, {result.id for result in ran}
+    deviating = {result.id for result in ran if result.outcome != "pass"}
     whole = len(ran) == len(results) and selection.tier != "smoke"
     whole &= not (selection.where or selection.cases or selection.shard or selection.factory)
 
@@ -148,7 +149,9 @@ def stale(results: Sequence[Result], plan: Plan) -> list[str]:
             return any(map(rule.covers, working.values()))
         if rule.title in used:
             return False
-        return rule.example in ids if rule.example else whole or any(map(rule.covers, ran))
+        if rule.example:  # unless another fault hides this one
+            return rule.example in ids and rule.example not in deviating
+        return whole or any(map(rule.covers, ran))
 
     return list(dict.fromkeys(rule.title for rule in plan.rules if is_stale(rule)))
 

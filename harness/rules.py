@@ -23,21 +23,22 @@ When = dict[str, Value | list[Value]]
 
 
 class Pattern(Struct, forbid_unknown_fields=True):
-    """What a symptom must be. `message` is a part of the symptom's."""
+    """What a symptom must be. `message` is a part of the symptom's. A list offers a choice."""
 
     stage: str = ""
-    output: str = ""
+    output: str | list[str] = []  # a list once loaded, like `message`
     kind: str = ""
     exception: str = ""
-    message: str = ""
+    message: str | list[str] = []
     like: str = ""
 
     def fits(self, symptom: Symptom, mistake: str) -> bool:
-        exact = ("stage", "output", "kind", "exception")
+        exact = ("stage", "kind", "exception")
         return (
             self.like == mistake
-            and self.message in symptom.message
             and all(getattr(self, key) in ("", getattr(symptom, key)) for key in exact)
+            and symptom.output in (self.output or [symptom.output])
+            and any(part in symptom.message for part in self.message or [""])
         )
 
 
@@ -161,13 +162,14 @@ def _condition(table: Any) -> dict[str, list[Value]]:
 
 def _pattern(table: Any, rule: Rule) -> Pattern:
     pattern: Pattern = _convert(table, Pattern)
-    pattern.stage, pattern.output = pattern.stage.lower(), pattern.output.lower()
+    pattern.stage, pattern.message = pattern.stage.lower(), _listed(pattern.message)
+    pattern.output = [output.lower() for output in _listed(pattern.output)]
     if pattern.kind:
         pattern.kind = one_of("kind", pattern.kind, get_args(Kind))
     if pattern.like:
         mistakes = [name for suite in suites().values() for name in suite.subject.mistakes]
         pattern.like = one_of("mistake", pattern.like, mistakes)
-    raises = bool(pattern.exception and pattern.message.strip())
+    raises = bool(pattern.exception and pattern.message and all(map(str.strip, pattern.message)))
     if rule.unsupported and not raises:
         raise BadInput("an unsupported feature is refused. Give the exception and its message.")
     died = pattern.kind in ("crash", "timeout")

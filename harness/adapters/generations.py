@@ -13,6 +13,8 @@ class Keras3:
     reset = "reset_state"
     assign = "{}.assign({})"
     hard_sigmoid_slope = 1 / 6
+    convolution_gate = "sigmoid"  # a ConvLSTM's default recurrent_activation
+    casts_given_state = True  # to the layer's dtype
     regularizes_frozen_weights = False
     given_state_always_wins = True  # over the stored state of a stateful layer
     lone_state = "[{}]"  # in a stack, the state of a cell that has only one
@@ -41,6 +43,8 @@ class Keras2:
     reset = "reset_states"
     assign = "keras.backend.set_value({}, {})"
     hard_sigmoid_slope = 0.2
+    convolution_gate = "hard_sigmoid"
+    casts_given_state = False  # it casts only a call's first argument
     regularizes_frozen_weights = True
     given_state_always_wins = False
     lone_state = "{}"

@@ -25,7 +25,7 @@ def run(inputs):
     earlier = set(model.updates)
     fetched = {function}(inputs)
     wanted = [t for t in tf.nest.flatten(fetched) if t is not None]
-    updates = [update for update in model.updates if update not in earlier]
+    updates = [update for update in model.get_updates_for(inputs) if update not in earlier]
     values = iter(keras.backend.function([], wanted, updates)([]))
     return tf.nest.map_structure(lambda t: t if t is None else next(values), fetched)
 """
@@ -44,7 +44,10 @@ class Adapter(Backend):
     def begin(self, case: Case) -> str:
         if case["mode"] != "session":
             return ""
+        # Once a session has run a graph, its loops can gain no outputs for a gradient to read.
         return (
+            "scope.callback(tf.compat.v1.experimental.output_all_intermediates, None)\n"
+            "tf.compat.v1.experimental.output_all_intermediates(True)\n"
             "scope.enter_context(tf.Graph().as_default())\n"
             "scope.enter_context(tf.compat.v1.Session())"
         )

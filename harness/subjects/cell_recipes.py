@@ -50,7 +50,7 @@ def _arguments(name: str, case: Case, keras: Keras2 | Keras3) -> dict[str, Any]:
     """Only those that differ from Keras's defaults, so that the defaults are tested too."""
     defaults: dict[str, Any] = {"activation": "tanh", "use_bias": True}
     if name != "SimpleRNN":
-        defaults["recurrent_activation"] = "sigmoid"
+        defaults["recurrent_activation"] = "sigmoid" if name in GATES else keras.convolution_gate
     if name == "GRU":
         defaults["reset_after"] = True
     elif name != "SimpleRNN":

@@ -31,6 +31,8 @@ KERAS_TENSORS = flag("keras_tensors", default=True)
 DENSE = Axis("values", ("dense",))
 MISSION = ("mode", "model", "keras_tensors")
 
+OWN_LAYERS = "from rnnconform.reference_impl import layers as own"
+
 MODE_CONSTRAINTS = [
     Invalid("Keras 3 cannot train or predict in a v1 graph", when(mode="session"), on_keras_3),
     Invalid("JAX traces only to compile", when(mode="graph"), lambda t: t.backend == "jax"),

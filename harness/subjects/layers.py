@@ -77,6 +77,11 @@ NETWORK_CONSTRAINTS = [
         "a v1 graph has no .keras format", when(mode="session", round_trip=("keras", "weights"))
     ),
     Invalid(
+        "Keras 2's loss scaling needs a weight to train",
+        when(dtype="mixed_float16", entry="fit", trainable=False),
+        on_keras_2,
+    ),
+    Invalid(
         "JAX has float64 only under a process-wide flag",
         when(dtype="float64"),
         lambda target: target.backend == "jax",

@@ -53,10 +53,12 @@ class Network(Differentiated):
         "output_mask_not_reversed": when(mask=PATTERNS, go_backwards=True, return_sequences=True),
         "unrolled_zeroing_not_reversed": when(mask=PATTERNS, return_sequences=True),
         "last_output_zeroed": when(mask=PATTERNS, zero_output_for_mask=True),
+        "zeroing_ignored": when(mask=PATTERNS, layer=tuple(RANKS)),
         "masked_step_emits_state": MASKED,
         "frozen_layer_trains": when(trainable=False),
         "activity_regularizer_ignored": when(activity_regularizer=True),
         "activity_loss_not_averaged": when(activity_regularizer=True),
+        "activity_loss_divided_by_steps": when(activity_regularizer=True, time_major=True),
         "step_mask_weighs_sequence_loss": when(mask=PATTERNS, loss="per_sequence"),
     }
 
@@ -195,6 +197,8 @@ class Network(Differentiated):
         x = "merge([left(x), right(x)])" if "merge" in self.parts else "x"
         call = "source(x)" if "source" in self.parts else x
         call += ", mask=mask" * ("mask" in names)
+        if self.dtype != self.input_dtype and not self.keras.casts_given_state:
+            states = [f"{self.keras.cast}({state}, {self.dtype!r})" for state in states]
         if states:
             call += f", initial_state={self.parts['rnn'].state_nest.format(*states)}"
         y = "follower(y)" if "follower" in self.parts else "y"

@@ -1,6 +1,6 @@
 """The recurrent layer of a case, in one direction or two."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -27,8 +27,9 @@ def outermost(case: Case) -> Arguments:
 
 
 def recurrent(
-    case: Case, keras: Keras2 | Keras3, features: int, units: int, space: Sequence[int] = SPACE
-) -> Part:
+    case: Case, keras: Keras2 | Keras3, features: int, units: int, space: Sequence[int] = SPACE,
+    cell_of: Callable[..., Cell] = cell_of,
+) -> Part:  # fmt: skip
     cell = cell_of(case, keras, features, units, space)
     if case["bidirectional"] in ("no", None):
         return one_direction(case, cell, outermost(case))
@@ -49,16 +50,17 @@ def one_direction(case: Case, cell: Cell, extra: Arguments) -> Part:
         arguments = {**cell.arguments, **arguments}
         code, settings = spell(f"layers.{cell.name}", arguments), {"": arguments}
     else:
-        code = spell("layers.RNN", {"cell": Code(cell.code), **arguments})
+        code = spell("own.CompositeRNN" if case["rnn"] == "composite" else "layers.RNN", {"cell": Code(cell.code), **arguments})
         settings = {"": arguments} | {f".cell{at}": dict(a) for at, a in cell.settings.items()}
     wrapped = case["bidirectional"] not in ("no", None)
-    zeroing = bool(case["return_sequences"] if wrapped else case["zero_output_for_mask"])
+    zeroes = bool(case["return_sequences"] if wrapped else case["zero_output_for_mask"])
     backwards = bool(case["go_backwards"])
 
     def apply(weights: Sequence[Array], flow: Flow, mistakes: Mistakes) -> Flow:
         x, mask = flow.outputs[0], flow.masks[0]
         mask = None if "input_mask_ignored" in mistakes else mask
         states = flow.states or [np.zeros((len(x), *shape)) for shape in cell.state_shapes]
+        zeroing = zeroes and "zeroing_ignored" not in mistakes
         zeroes_late = "unrolled_zeroing_not_reversed" in mistakes and mask is not None
         scan = loop.scan(
             cell.step(weights), x, states, mask,
@@ -79,8 +81,11 @@ def one_direction(case: Case, cell: Cell, extra: Arguments) -> Part:
             outputs += scan.states
         penalty = flow.penalty
         if case["activity_regularizer"] and "activity_regularizer_ignored" not in mistakes:
-            rows = 1 if "activity_loss_not_averaged" in mistakes else len(x)
-            penalty = penalty + sum(ACTIVITY_L2 * np.sum(y**2) for y in outputs) / rows
+            rows = [1 if "activity_loss_not_averaged" in mistakes else len(x)] * len(outputs)
+            if "activity_loss_divided_by_steps" in mistakes and case["return_sequences"]:
+                rows[0] = x.shape[1]
+            for y, count in zip(outputs, rows, strict=True):
+                penalty = penalty + ACTIVITY_L2 * np.sum(y**2) / count
         return Flow(outputs, masks + [None] * (len(outputs) - 1), scan.states, penalty)
 
     nest = cell.state_nest if cell.state_nest != "{}" else "[{}]"
@@ -109,7 +114,7 @@ def _bidirectional(case: Case, forward: Part, backward: Part) -> Part:
     layers = {"layer": Code(forward.code)}
     if case["backward_layer"] in ("own", "wider"):
         layers["backward_layer"] = Code(backward.code)
-    both = forward, backward
+    both, maker = (forward, backward), "own" if case["rnn"] == "composite" else "layers"
 
     def apply(weights: Sequence[Array], flow: Flow, mistakes: Mistakes) -> Flow:
         shares = split(weights, [len(part.weights) for part in both])
@@ -134,7 +139,7 @@ def _bidirectional(case: Case, forward: Part, backward: Part) -> Part:
             kept = {k: v for k, v in given.items() if k != "zero_output_for_mask"}
             settings[f".{side}_layer{at}"] = kept
     return Part(
-        spell("layers.Bidirectional", layers | own), apply, [*forward.weights, *backward.weights],
+        spell(f"{maker}.Bidirectional", layers | own), apply, [*forward.weights, *backward.weights],
         forward.width + (backward.width if mode == "concat" else 0),
         [*forward.state_shapes, *backward.state_shapes],
         f"{forward.state_nest[:-1]}, {backward.state_nest[1:]}", settings, forward.definitions,

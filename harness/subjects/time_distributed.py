@@ -24,6 +24,7 @@ INNER_STEPS = 3
 class Distributed(Network):
     mistakes: ClassVar[Mapping[str, Condition]] = {
         **Network.mistakes,
+        "activity_loss_divided_by_steps": when(activity_regularizer=True),
         "inner_mask_lost": when(inner="masking"),
         "time_axis_cut_to_batch_size": when(unknown=("time", "both")),
     }
@@ -85,7 +86,8 @@ class Distributed(Network):
                 step, state = cells.simple(cells.gates(1, *weights)), np.zeros((len(folded), units))
                 x = np.reshape(loop.scan(step, folded, [state], valid).sequence, (*x.shape[:3], -1))
             if case["activity_regularizer"] and "activity_regularizer_ignored" not in mistakes:
-                flow.penalty = flow.penalty + ACTIVITY_L2 * np.sum(x**2) / len(x)
+                rows = len(x) * (x.shape[1] if "activity_loss_divided_by_steps" in mistakes else 1)
+                flow.penalty = flow.penalty + ACTIVITY_L2 * np.sum(x**2) / rows
             return flow.onward(x, mask)
 
         own = {**dtype, **outermost(case)}

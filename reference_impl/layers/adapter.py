@@ -1,0 +1,119 @@
+"""Which Keras the layers use, how the two differ, and every private name that they need."""
+
+import importlib
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import tensorflow as tf
+
+_LEGACY = os.environ.get("TF_USE_LEGACY_KERAS") in ("1", "true", "True")
+keras: Any = importlib.import_module("tf_keras" if _LEGACY else "keras")
+KERAS_2 = not hasattr(keras, "ops")
+if keras.backend.backend() != "tensorflow":
+    raise ImportError("Composite values are TensorFlow's. Set KERAS_BACKEND=tensorflow.")
+
+Layer: Any = keras.layers.Layer
+KerasModel: Any = keras.Model
+Trackable: Any = tf.__internal__.tracking.AutoTrackable  # exported, but not among the weights
+serializable = keras.utils.register_keras_serializable("rnnconform")
+serialize, deserialize = keras.utils.serialize_keras_object, keras.utils.deserialize_keras_object
+
+
+def is_symbolic(value: Any) -> bool:
+    return any(kind.__name__ == "KerasTensor" for kind in type(value).__mro__)
+
+
+def describe(leaf: Any) -> list[Any]:
+    """The shape, dtype and kind of a tensor, a KerasTensor or a spec, as plain data."""
+    spec = getattr(leaf, "type_spec", leaf)
+    kinds = {
+        "ragged": (tf.RaggedTensor, tf.RaggedTensorSpec),
+        "sparse": (tf.SparseTensor, tf.SparseTensorSpec),
+    }
+    flags = {k: True for k, v in kinds.items() if isinstance(spec, v) or getattr(leaf, k, False)}
+    return [list(leaf.shape), tf.as_dtype(leaf.dtype).name, flags]
+
+
+def spec(shape: list[int | None], dtype: str, flags: dict[str, bool]) -> tf.TypeSpec:
+    if "ragged" in flags:
+        # Keras keeps no ragged rank, and takes it to end at the last unknown size.
+        rank = max([1, *(axis for axis, size in enumerate(shape) if size is None)])
+        return tf.RaggedTensorSpec(shape, dtype, rank)
+    return (tf.SparseTensorSpec if "sparse" in flags else tf.TensorSpec)(shape, dtype)
+
+
+def mask_of(leaf: Any) -> Any:
+    return getattr(leaf, "_keras_mask", None)
+
+
+def set_mask(leaf: Any, mask: Any) -> None:
+    leaf._keras_mask = mask
+
+
+def layers_in(layer: Any) -> Iterator[Any]:
+    return layer._flatten_layers()
+
+
+@contextmanager
+def held_dropout_masks(cell: Any) -> Iterator[None]:
+    """A stock cell draws its masks once, and forgets them afterwards."""
+
+    def forget() -> None:
+        cell.reset_dropout_mask()
+        cell.reset_recurrent_dropout_mask()
+
+    def first_answer(draw: Callable[..., Any]) -> Callable[..., Any]:
+        drawn: list[Any] = []
+
+        def held(*args: Any, **kwargs: Any) -> Any:
+            drawn[:] = drawn or [draw(*args, **kwargs)]
+            return drawn[0]
+
+        return held
+
+    # Keras 2 keeps a mask for each graph, and so would draw anew in each pass of a loop.
+    draws = ("get_dropout_mask_for_cell", "get_recurrent_dropout_mask_for_cell") * KERAS_2
+    forget()
+    vars(cell).update({name: first_answer(getattr(cell, name)) for name in draws})
+    try:
+        yield
+    finally:
+        forget()
+        for name in draws:
+            del vars(cell)[name]
+
+
+def has_own_build(layer: Any) -> bool:
+    return hasattr(layer, "build") and not getattr(layer.build, "_is_default", False)
+
+
+def under_xla() -> bool:
+    return tf.__internal__.get_enclosing_xla_context() is not None
+
+
+def in_session() -> bool:
+    return not tf.compat.v1.executing_eagerly_outside_functions()
+
+
+def total_loss(model: Any, losses: Any, sample_weight: Any) -> Any:
+    """Reduces losses that are already worked out, and adds the model's penalties."""
+    if KERAS_2:  # which logs the loss in the object that reduces it
+        if not hasattr(model.compiled_loss, "reduces_only"):
+            model.compiled_loss = type(model.compiled_loss)(_as_given)
+            model.compiled_loss.reduces_only = True
+        losses = tf.reshape(losses, [-1]) if losses.shape.rank == 0 else losses
+        column = losses[..., None]
+        return model.compiled_loss(column, column, sample_weight, model.losses)
+    mean = _AsGiven()(losses, losses, sample_weight)
+    return mean + sum(tf.cast(tf.reduce_sum(each), mean.dtype) for each in model.losses)
+
+
+def _as_given(_: Any, losses: Any) -> Any:
+    return losses[..., 0]
+
+
+class _AsGiven(keras.losses.Loss):
+    def call(self, _: Any, losses: Any) -> Any:
+        return losses

@@ -1,0 +1,138 @@
+"""Models that take and give composite values, in a call and in fit, evaluate and predict."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import tensorflow as tf
+
+from rnnconform.reference_impl.layers import adapter
+from rnnconform.reference_impl.layers.adapter import deserialize, keras, serializable, serialize
+from rnnconform.reference_impl.layers.boundary import Boundary, pack, unpack
+from rnnconform.reference_impl.layers.structure import ExtensionType, is_dense, join, kinds, split
+
+
+def _for_batching(value: Any) -> Any:
+    """Keras slices and joins batches of tensors, and of nothing else."""
+    if isinstance(value, tf.data.Dataset):
+        quietly = tf.autograph.experimental.do_not_convert
+        return value.map(quietly(lambda *items: tuple(map(_for_batching, items))))
+    extended = any(isinstance(item, ExtensionType) for item in tf.nest.flatten(value))
+    return pack(value) if extended else value
+
+
+def _with_targets(data: Any) -> Any:
+    x, y, sample_weight = keras.utils.unpack_x_y_sample_weight(data)
+    return x, unpack(y), sample_weight
+
+
+class Model(Boundary, adapter.KerasModel):
+    """`keras.Model`: subclass it, or give it inputs and outputs."""
+
+    def __new__(cls, *args: Any, **kwargs: Any) -> Any:
+        wired = cls is Model and (args or "inputs" in kwargs)
+        return super().__new__(Functional if wired else cls, *args, **kwargs)
+
+    def fit(self, x: Any = None, y: Any = None, *args: Any, **kwargs: Any) -> Any:
+        if isinstance(held_out := kwargs.get("validation_data"), tuple):
+            kwargs["validation_data"] = tuple(map(_for_batching, held_out))
+        elif held_out is not None:
+            kwargs["validation_data"] = _for_batching(held_out)
+        return super().fit(_for_batching(x), _for_batching(y), *args, **kwargs)
+
+    def evaluate(self, x: Any = None, y: Any = None, *args: Any, **kwargs: Any) -> Any:
+        return super().evaluate(_for_batching(x), _for_batching(y), *args, **kwargs)
+
+    def predict(self, x: Any, *args: Any, **kwargs: Any) -> Any:
+        batches = super().predict(_for_batching(x), *args, **kwargs)
+        if unpack(batches) is batches:
+            return batches
+        ((layout, leaves),) = batches.items()
+        return unpack({layout: split(leaves).leaves})
+
+    def train_step(self, data: Any) -> Any:
+        return super().train_step(_with_targets(data))
+
+    def test_step(self, data: Any) -> Any:
+        return super().test_step(_with_targets(data))
+
+    def predict_step(self, data: Any) -> Any:
+        return _for_batching(super().predict_step(data))
+
+    def compute_loss(
+        self, x: Any = None, y: Any = None, y_pred: Any = None, sample_weight: Any = None
+    ) -> Any:
+        """With a composite output or target, the compiled loss is one function of both, whole."""
+        if is_dense(y_pred) and (y is None or is_dense(y)):
+            return super().compute_loss(x, y, y_pred, sample_weight)
+        if not callable(self.loss):
+            raise ValueError("For a composite output, compile with a function as the loss.")
+        losses = getattr(self.loss, "call", self.loss)(y, y_pred)
+        if (mask := adapter.mask_of(split(y_pred).leaves[0])) is not None and losses.shape.rank == 2:
+            adapter.set_mask(losses, mask)
+        return adapter.total_loss(self, losses, sample_weight)
+
+
+@serializable
+class Functional(Model):
+    """Keras's own functional model of the leaves is `graph`."""
+
+    def __init__(self, inputs: Any, outputs: Any, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.input_layout, inputs, _ = split(inputs)
+        self.output_layout, outputs, _ = split(outputs)
+        self.graph = keras.Model(inputs, outputs, name=self.name)
+        self.built = True
+
+    def call(self, inputs: Any, training: Any = None) -> Any:
+        declared = join(self.input_layout, self.graph.inputs)
+        tf.nest.assert_same_structure(declared, inputs, check_types=False)
+        if kinds(inputs) != kinds(declared):
+            raise TypeError(f"The model takes {kinds(declared)}, and was given {kinds(inputs)}.")
+        outputs = self.graph(split(inputs).leaves, training=training)
+        return join(self.output_layout, tf.nest.flatten(outputs))
+
+    def summary(self, *args: Any, **kwargs: Any) -> None:
+        self.graph.summary(*args, **kwargs)
+
+    def get_layer(self, name: str | None = None, index: int | None = None) -> Any:
+        return self.graph.get_layer(name, index)
+
+    def get_build_config(self) -> None:
+        """Wiring it builds it."""
+
+    def get_config(self) -> dict[str, Any]:
+        layouts = {"inputs": self.input_layout, "outputs": self.output_layout}
+        return {"name": self.name, "graph": serialize(self.graph), **layouts}
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any], custom_objects: Any = None) -> Any:
+        graph = deserialize(config["graph"], custom_objects=custom_objects)
+        inputs, outputs = join(config["inputs"], graph.inputs), join(config["outputs"], graph.outputs)
+        return cls(inputs, outputs, name=config["name"])
+
+
+@serializable
+class Sequential(Model):
+    """The first item may be an `Input`."""
+
+    def __init__(self, layers: Sequence[Any], **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        has_input = not isinstance(layers[0], adapter.Layer)
+        self.chain = list(layers[has_input:])
+        if has_input:
+            self._remember(*split([[layers[0]], {}])[:2])
+            self.call(layers[0])
+            self.built = True
+
+    def call(self, inputs: Any) -> Any:
+        for layer in self.chain:
+            inputs = layer(inputs)
+        return inputs
+
+    def get_config(self) -> dict[str, Any]:
+        return {"name": self.name, "layers": [serialize(layer) for layer in self.chain]}
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any], custom_objects: Any = None) -> Any:
+        layers = [deserialize(layer, custom_objects=custom_objects) for layer in config["layers"]]
+        return cls(layers, name=config["name"])
