@@ -6,9 +6,10 @@ from collections.abc import Collection, Iterator
 
 from rnnconform.adapters import Framework
 from rnnconform.program import Raised, cause
+from rnnconform.reports.diff import gist
 from rnnconform.reports.results import Outcome, Result, Symptom
 from rnnconform.space import seed_of
-from rnnconform.subject import Evidence, Subject
+from rnnconform.subject import KERAS_AT_FAULT, Evidence, Subject
 from rnnconform.suite import Check, suite_of
 
 
@@ -28,6 +29,8 @@ def run_case(
                 warnings.simplefilter("always")
                 warnings.simplefilter("ignore", DeprecationWarning)  # of the frameworks' insides
                 evidence = _run_check(check, subject)
+                if evidence and (control := subject.control()):
+                    _acquit(evidence, check, control)
             symptoms = [each.symptom for each in evidence]
             seconds, started = time.perf_counter() - started, time.perf_counter()
             result = Result(case_id, check.name, dict(case), outcome(symptoms), round(seconds, 4))
@@ -47,6 +50,17 @@ def _run_check(check: Check, subject: Subject) -> list[Evidence]:
     except Exception as error:
         subject.saw(Raised("harness", error).symptom)
     return subject.evidence
+
+
+def _acquit(evidence: list[Evidence], check: Check, control: Subject) -> None:
+    def manner(symptom: Symptom) -> object:
+        return symptom.signature, symptom.exception and gist(symptom.message)
+
+    with control.program.scope:
+        shared = {manner(each.symptom) for each in _run_check(check, control)}
+    for each in evidence:
+        if manner(each.symptom) in shared and each.symptom.stage != "harness":
+            each.symptom.like = KERAS_AT_FAULT
 
 
 def outcome(symptoms: list[Symptom]) -> Outcome:

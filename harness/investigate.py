@@ -105,6 +105,7 @@ def _refine(
     case = shrink(space, case, shows)
     result, symptom, script = attempt(space.id_of(case))
     finding = replace(finding, case=result.id, check=result.check, symptom=symptom)
+    finding.reason = rule.reason if rule else suite_of(result.id).advice(result.check)
     finding.script = script if _fails(script) else None
     yield [finding]
     finding.needs, finding.shrunk = rule.needs if rule else needs(space, case, shows), True

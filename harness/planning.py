@@ -4,6 +4,8 @@ import hashlib
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from importlib.machinery import PathFinder
+from importlib.util import find_spec
 from pathlib import Path
 
 import msgspec
@@ -17,10 +19,11 @@ from rnnconform.reports.errors import BadInput, one_of
 from rnnconform.reports.results import Coverage, Result, Run, Selection, Target, Value
 from rnnconform.rules import Rule
 from rnnconform.space import Case, describe
-from rnnconform.suite import TIERS, Suite, axes, suite_of, suites
+from rnnconform.suite import TIERS, axes, every_suite, suite_of, suites
 
 MAX_CASES = 100_000
 MAX_SHARDS = 1000
+MAX_FEATURES = 100_000
 
 
 @dataclass
@@ -49,6 +52,7 @@ def make_plan(options: Options) -> Plan:
     tier = options.tier and one_of("tier", options.tier, TIERS)
     if (options.seed or 0) < 0:
         raise BadInput("--seed cannot be negative.")
+    _require_findable(options)
     selection = Selection(tier or "gate", options.seed or 0, strict=options.strict)
     selection.factory = options.factory
     selection.where = describe(restriction).split()
@@ -63,6 +67,9 @@ def make_plan(options: Options) -> Plan:
     else:
         cases = _planned(target, selection, restriction, rules)
     cases = {at: case for at, case in cases.items() if case.meets(restriction)}
+    cases = {at: case for at, case in cases.items() if options.step or case["trial"] != "oracle"}
+    if any((case["suite"] == "own_cell") != bool(options.factory) for case in cases.values()):
+        raise BadInput("own_cell cases need `rnnconform check`, and it runs no others.")
     if not cases:
         raise BadInput(_why_empty(restriction, target, bool(options.factory)))
     before = {result.key: result for result in baseline.results} if baseline else {}
@@ -100,12 +107,23 @@ def _planned(
     return {case_id: case for _, case_id, case in sorted(cases, key=lambda each: each[:2])}
 
 
+def _require_findable(options: Options) -> None:
+    if not 1 <= options.features <= MAX_FEATURES:
+        raise BadInput(f"--features must be between 1 and {MAX_FEATURES}.")
+    for name in filter(None, [options.factory, options.step]):
+        found = re.fullmatch(r"(\w+)(?:\.\w+)*(?<!\.py):\w+", name)
+        if not found:
+            raise BadInput(f"{name} is not MODULE:NAME. For Cell in cells.py, write cells:Cell.")
+        if not PathFinder.find_spec(found[1], [str(Path.cwd())]) and not find_spec(found[1]):
+            raise BadInput(f"there is no module {found[1]}. Run from its folder, or install it.")
+
+
 def _is_compiled(case: Case) -> bool:
     return case["mode"] != "eager"
 
 
 def _named(ids: Iterable[str], target: Target) -> dict[str, Case]:
-    spaces = {name: s.space.on(target) for name, s in (suites() | suites(own_cell=True)).items()}
+    spaces = {name: s.space.on(target) for name, s in every_suite().items()}
     cases = {}
     for count, case_id in enumerate(ids):
         if count == MAX_CASES:
@@ -190,7 +208,7 @@ def coverage(tier: str, found: Iterable[Result]) -> Coverage:
     """A combination is reached only in a case whose main checks all passed."""
     cases: dict[str, Case] = {}
     spoilt = set()
-    every: dict[str, Suite] = suites() | suites(own_cell=True)
+    every = every_suite()
     main = {(name, check.name) for name, s in every.items() for check in s.checks if check.main}
     for result in found:
         cases[result.id] = Case(result.axes)

@@ -14,7 +14,7 @@ from rnnconform.reports.errors import BadInput, one_of, unknown
 from rnnconform.reports.results import Kind, Result, Symptom, Target, Value
 from rnnconform.reports.storage import read_limited
 from rnnconform.space import Axis
-from rnnconform.suite import axes, folder, suite_of, suites
+from rnnconform.suite import axes, every_suite, folder, suite_of
 from rnnconform.targets import BACKENDS
 
 FORMAT = 1
@@ -151,7 +151,7 @@ def _rule(entry: Any, unsupported: bool) -> Rule:
 
 
 def _condition(table: Any) -> dict[str, list[Value]]:
-    every = [*suites().values(), *suites(own_cell=True).values()]
+    every = every_suite().values()
     known = axes() | {"check": Axis("check", [c.name for suite in every for c in suite.checks])}
     condition = {}
     for name, values in msgspec.convert(table, When).items():
@@ -167,7 +167,7 @@ def _pattern(table: Any, rule: Rule) -> Pattern:
     if pattern.kind:
         pattern.kind = one_of("kind", pattern.kind, get_args(Kind))
     if pattern.like:
-        mistakes = [name for suite in suites().values() for name in suite.subject.mistakes]
+        mistakes = [name for suite in every_suite().values() for name in suite.subject.mistakes]
         pattern.like = one_of("mistake", pattern.like, mistakes)
     raises = bool(pattern.exception and pattern.message and all(map(str.strip, pattern.message)))
     if rule.unsupported and not raises:

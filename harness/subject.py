@@ -17,6 +17,7 @@ from rnnconform.space import Case, Condition
 
 S = TypeVar("S", bound="Subject")
 Mistakes = frozenset[str]
+KERAS_AT_FAULT = "stock_cell_fails_too"  # the mistake of a symptom that the control shares
 Expected = Callable[[Any], Any]  # from a reference to what it gives
 
 
@@ -65,6 +66,10 @@ class Subject:
     @classmethod
     def prepare(cls, framework: Framework) -> None:
         """Runs once in a process, before any case. Raises BadInput if no case could run."""
+
+    def control(self) -> "Subject | None":
+        """The same case with Keras's own code in place of a user's, if there is any."""
+        return None
 
     def make_reference(self, mistakes: Mistakes) -> Any:
         raise NotImplementedError

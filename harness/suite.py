@@ -65,7 +65,11 @@ def conformance(
 def suites(own_cell: bool = False) -> dict[str, Suite]:
     """Found by name, since imports run from the suites to the harness and not back."""
     module = importlib.import_module("rnnconform.suites.matrix")
-    return {suite.space.name: suite for suite in (module.OWN_CELL if own_cell else module.MATRIX)}
+    return {suite.space.name: suite for suite in (module.FOR_USERS if own_cell else module.MATRIX)}
+
+
+def every_suite() -> dict[str, Suite]:
+    return suites() | suites(own_cell=True)
 
 
 def folder() -> Path:
@@ -75,7 +79,7 @@ def folder() -> Path:
 @functools.cache
 def axes() -> dict[str, Axis]:
     """Every axis of any suite, with the values that it has in any."""
-    every = [*suites().values(), *suites(own_cell=True).values()]
+    every = every_suite().values()
     values: dict[str, dict[Value, None]] = {"suite": {suite.space.name: None for suite in every}}
     for axis in (axis for suite in every for axis in suite.space.axes):
         values.setdefault(axis.name, {}).update(dict.fromkeys(axis.accepted))
@@ -83,7 +87,7 @@ def axes() -> dict[str, Axis]:
 
 
 def suite_of(case_id: str) -> Suite:
-    name, known = case_id.partition(",")[0].strip().lower(), suites() | suites(own_cell=True)
+    name, known = case_id.partition(",")[0].strip().lower(), every_suite()
     if name not in known:
         raise unknown("suite", name, known)
     return known[name]

@@ -9,9 +9,10 @@ from rnnconform.subjects.layers import LAYERS
 from rnnconform.subjects.network import FOLDER, HALF, Network
 from rnnconform.subjects.network_reference import NetworkReference
 from rnnconform.subjects.time_distributed import TIME_DISTRIBUTED
+from rnnconform.subjects.wrappers import WRAPPERS
 from rnnconform.suite import conformance
 
-NETWORKS = LAYERS, TIME_DISTRIBUTED
+NETWORKS = LAYERS, TIME_DISTRIBUTED, WRAPPERS
 CALLED = when(entry="call")
 Arrays = Callable[[NetworkReference], Sequence[Any]]
 
@@ -53,7 +54,7 @@ def outputs(s: Network) -> None:
     expect_outputs(s, "result['outputs']", lambda r: r.first.outputs, only="output")
 
 
-@conformance(LAYERS, needs=when(entry="call", return_state=True))
+@conformance(LAYERS, WRAPPERS, needs=when(entry="call", return_state=True))
 def final_states(s: Network) -> None:
     s.run()
     expect_outputs(s, "result['outputs']", lambda r: r.first.outputs, only="state")
@@ -100,7 +101,7 @@ def regularization(s: Network) -> None:
     s.expect("penalty", "np.array(sum(map(float, result['penalties'])))", lambda r: r.first.penalty)
 
 
-@conformance(LAYERS, needs=when(entry="call", stateful=True))
+@conformance(LAYERS, WRAPPERS, needs=when(entry="call", stateful=True))
 def carried_state(s: Network) -> None:
     """The next call goes on from the stored state, and a reset restores the start."""
     s.run()

@@ -7,6 +7,7 @@ import numpy as np
 from rnnconform.space import when
 from rnnconform.subjects.cell_recipes import DROPOUT_SEED
 from rnnconform.subjects.dropout import DROPOUT, RATES, ROWS, Dropped
+from rnnconform.subjects.wrappers import WRAPPER_DROPOUT
 from rnnconform.suite import conformance
 from rnnconform.suites.against_oracle import expect_outputs
 
@@ -25,7 +26,7 @@ def differ(s: Dropped, first: str, second: str) -> str:
     return f"not np.allclose({s.backend.numpy}({first}), {s.backend.numpy}({second}), 1e-4, 1e-4)"
 
 
-@conformance(DROPOUT, main=True)
+@conformance(DROPOUT, WRAPPER_DROPOUT, main=True)
 def dropout_masks(s: Dropped) -> None:
     """Each row is explained by masks that hold across steps, at the stated rate."""
     s.run()
@@ -40,7 +41,7 @@ def dropout_masks(s: Dropped) -> None:
             s.expect_true(f"{kind} dropout", within, "has the wrong rate", scripted=False)
 
 
-@conformance(DROPOUT)
+@conformance(DROPOUT, WRAPPER_DROPOUT, unless=[when(rnn="stock", variational=True)])
 def dropout_is_new_each_call(s: Dropped) -> None:
     s.run()
     s.do("again = run(inputs)['outputs']", "next call")
@@ -50,7 +51,7 @@ def dropout_is_new_each_call(s: Dropped) -> None:
         s.expect_true("dropout mask", changed, "is used again in the next call", "next call")
 
 
-@conformance(DROPOUT, needs=when(mode="eager"))
+@conformance(DROPOUT, WRAPPER_DROPOUT, needs=when(mode="eager"))
 def dropout_ends_with_training(s: Dropped) -> None:
     s.run()
     s.do("training = False\ninferred, training = run(inputs)['outputs'], True", "inference")

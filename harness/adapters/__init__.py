@@ -16,6 +16,7 @@ from rnnconform.space import Case
 
 Shape = tuple[int | None, ...]
 Signature = Sequence[tuple[Shape, str]]
+LAYERS_IN = "{}._flatten_layers()"
 
 
 class Backend:
@@ -23,6 +24,8 @@ class Backend:
     tensor = "keras.ops.convert_to_tensor"
     numpy = "keras.ops.convert_to_numpy"
     flatten = "keras.tree.flatten"
+    components = "keras.tree.flatten({})"
+    rebuilt = "keras.tree.pack_sequence_as({}, {})"
     mask_of = "getattr({}, '_keras_mask', None)"
 
     def begin(self, case: Case) -> str:
@@ -31,6 +34,10 @@ class Backend:
 
     def current_mode(self) -> str:
         raise NotImplementedError
+
+    def is_composite(self, value: Any) -> bool:
+        """Whether Keras's own RNN is unfit to carry it."""
+        return False
 
     def untraced(self, function: Callable[..., Any]) -> Callable[..., Any]:
         return function
@@ -58,6 +65,9 @@ class OwnCell:
     factory: str
     step: str | None
     features: int
+    is_layer: bool = False  # these are found out once Keras is imported
+    composite: bool = False
+    fed: bool = False  # it reads composite values, which its `make_input` makes
 
 
 @dataclass

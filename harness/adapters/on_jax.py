@@ -31,7 +31,7 @@ WITH_GRADIENTS = "dict(result, gradients=[*gradients[0], *gradients[1][:len(weig
 
 class Adapter(Backend):
     header = "import jax"
-    mask_of = "keras.src.backend.get_keras_mask({})"
+    mask_of = "keras.src.backend.common.masking.get_keras_mask({})"
 
     def __init__(self) -> None:
         jax.config.update("jax_default_matmul_precision", "highest")  # no TF32

@@ -36,6 +36,8 @@ class Adapter(Backend):
     tensor = "tf.constant"
     numpy = "np.asarray"
     flatten = "tf.nest.flatten"
+    components = "tf.nest.flatten({}, expand_composites=True)"
+    rebuilt = "tf.nest.pack_sequence_as({}, {}, expand_composites=True)"
 
     def __init__(self) -> None:
         tf.config.experimental.enable_tensor_float_32_execution(False)
@@ -58,6 +60,10 @@ class Adapter(Backend):
         if tf.__internal__.get_enclosing_xla_context() is not None:
             return "xla"
         return "graph" if tf.compat.v1.executing_eagerly_outside_functions() else "session"
+
+    def is_composite(self, value: Any) -> bool:
+        items = tf.nest.flatten(value)
+        return isinstance(value, dict) or not all(isinstance(item, tf.Tensor) for item in items)
 
     def untraced(self, function: Callable[..., Any]) -> Callable[..., Any]:
         return tf.autograph.experimental.do_not_convert(function)

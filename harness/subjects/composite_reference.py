@@ -50,7 +50,7 @@ def cell_text(kinds: dict[str, Kind], shapes: Sequence[tuple[int, int]], nested:
 
     # A lone dense state, or what converts to one, comes in a sequence.
     listed = not kinds["state"].flagged
-    new_state = f"{verb('make', 'state')}(h, keep != h_keep)"
+    new_state = f"{verb('make', 'state')}(h, tf.not_equal(keep, h_keep))"
     constants = f" + worth(*{verb('read', 'constants')}(constants[0], {CONSTANTS})) @ self.w[2]"
     return CELL.format(
         state_size=f"make({UNITS}, {UNITS})" if nested else UNITS,

@@ -245,15 +245,13 @@ CONSTRAINTS = [
         "a subclassed model is copied by its own code, not Keras's",
         when(model="subclass", round_trip=("config", "keras")),
     ),
-    Invalid(
-        "Keras wants a loss for each of two dense outputs",
-        when(both_ways=True, entry=("evaluate", "fit"), position=("input", "state", "constants")),
-    ),
+    Invalid("tf.data makes a list into one tensor", when(nest="list", feed="dataset")),
     *(
         Invalid(ONE_CHAIN, when(model="sequential", **other))
         for other in [
             {"position": "constants"}, {"initial_state": True}, {"option": "mask"},
             {"mask": ("holes", "empty_row")},
+            {"rnn": "stock", "values": "nested", "position": ("input", "output")},
         ]
     ),
 ]  # fmt: skip

@@ -32,6 +32,7 @@ from rnnconform.suite import Suite
 ROWS = 1024
 SPACE = (2,)
 RATES = {"input": recipes.DROPOUT, "recurrent": recipes.RECURRENT_DROPOUT}
+Candidates = tuple[np.ndarray, dict[str, np.ndarray]]
 
 
 class Dropped(Network):
@@ -67,10 +68,10 @@ class Dropped(Network):
         return [kind for kind in RATES if self.case["dropout"] in (kind, "both")]
 
     @cached_property
-    def candidates(self) -> list[tuple[np.ndarray, dict[str, np.ndarray]]]:
+    def candidates(self) -> list[Candidates]:
         """For each direction: every possible output, and what the masks behind each keep."""
         if self.case["layer"] == "time_distributed":
-            keep = _every_mask(self.row.size)
+            keep = every_mask(self.row.size)
             return [(keep * self.row.ravel() / (1 - recipes.DROPOUT), {"input": keep})]
         directions = 1 + (self.case["bidirectional"] == "separate")
         shares = split(self.weights, [len(self.weights) // directions] * directions)
@@ -78,12 +79,12 @@ class Dropped(Network):
 
     def _candidates(
         self, weights: Sequence[np.ndarray], backwards: bool
-    ) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+    ) -> Candidates:
         cell = recipes.cell_of(self.case, self.keras, self.sizes.features, 1, SPACE)
         gates = weights[0].shape[-1]  # there is one unit
         shapes = {"input": self.step_shape(), "recurrent": cell.state_shapes[0]}
         counts = [gates * int(np.prod(shapes[kind])) for kind in self.kinds]
-        bits = _every_mask(sum(counts))
+        bits = every_mask(sum(counts))
         keep = {
             kind: part.reshape(len(bits), gates, *shapes[kind])
             for kind, part in zip(self.kinds, np.split(bits, counts[:-1], axis=1), strict=True)
@@ -111,7 +112,7 @@ class Dropped(Network):
         return distances.argmin(1)[back.ravel()]
 
 
-def _every_mask(bits: int) -> np.ndarray:
+def every_mask(bits: int) -> np.ndarray:
     return np.array(list(itertools.product([0.0, 1.0], repeat=bits)))
 
 

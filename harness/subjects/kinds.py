@@ -87,12 +87,14 @@ def _nest(pack: str, read: str, type_name: str, before: str = "", values_at: int
 
 PLAIN = "pack = make = lambda values, keep=None: values\n"
 ALL_KEPT = "read = lambda value, width: (value * 1, tf.ones_like(value, 'bool'))"
-CONVERTIBLE = """\
+BOX = """\
 class Box:
     def __init__(self, held):
         self.held, self.shape, self.dtype = held, held.shape, held.dtype
 tf.register_tensor_conversion_function(Box, lambda box, dtype=None, **_: tf.cast(box.held, dtype or box.dtype))
-pack = make = lambda values, keep=None: Box(values)
+"""
+CONVERTIBLE = f"""\
+{BOX}pack = make = lambda values, keep=None: Box(values)
 read = lambda value, width: (x := tf.convert_to_tensor(value), tf.ones_like(x, 'bool'))"""
 
 MASKED = """\
@@ -123,7 +125,7 @@ class Tagged(tf.experimental.ExtensionType):
     tag: str
 pack = lambda values, counts: Tagged(Scaled(values, 2), counts, "tag")
 make = lambda values, keep: pack(values, tf.cast(keep, "int32") * 3)
-read = lambda value, width: (value.inner.values * value.inner.scale / 2, value.counts == 3)
+read = lambda value, width: (value.inner.values * value.inner.scale / 2, tf.equal(value.counts, 3))
 spec = lambda shape, values, keep: Tagged.Spec(Scaled.Spec(values, 2), tf.TensorSpec(shape, "int32"), "tag")
 statics = lambda value: (value.tag, value.inner.scale)
 """

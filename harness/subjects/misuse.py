@@ -38,6 +38,7 @@ WRONG_ARGUMENTS = {
     },
     "distributed_no_layer": "layers.TimeDistributed('dense')",
     "distributed_without_time": "layers.TimeDistributed(layers.Dense(2))(keras.Input((3,)))",
+    "dropout_wrapper_of_lstm": "tf.nn.RNNCellDropoutWrapper(layers.LSTMCell(2))",
     "conv_rank": "layers.ConvLSTM2D(2, 2)(keras.Input((3, 4, 2)))",
     "conv_unknown_channels": "layers.ConvLSTM1D(2, 2)(keras.Input((3, 4, None)))",
 }
@@ -53,6 +54,7 @@ AXES = [
     flag("unroll", CALLED),
 ]
 CONSTRAINTS = [
+    Invalid("the wrapper is TensorFlow's", when(misuse="dropout_wrapper_of_lstm"), off_tensorflow),
     Invalid("only a stored state fixes the rows", when(misuse=WRONG_CALLS[-2:], stateful=False)),
     Invalid(
         "this backend always knows the steps", when(misuse="unrolled_unknown_time"), off_tensorflow

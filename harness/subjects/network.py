@@ -53,7 +53,7 @@ class Network(Differentiated):
         "output_mask_not_reversed": when(mask=PATTERNS, go_backwards=True, return_sequences=True),
         "unrolled_zeroing_not_reversed": when(mask=PATTERNS, return_sequences=True),
         "last_output_zeroed": when(mask=PATTERNS, zero_output_for_mask=True),
-        "zeroing_ignored": when(mask=PATTERNS, layer=tuple(RANKS)),
+        "zeroing_ignored": MASKED,
         "masked_step_emits_state": MASKED,
         "frozen_layer_trains": when(trainable=False),
         "activity_regularizer_ignored": when(activity_regularizer=True),
@@ -135,7 +135,7 @@ class Network(Differentiated):
     @property
     def sequences(self) -> int:
         """How many of the layer's outputs have a time axis."""
-        if self.case["return_sequences"] is False:
+        if not self.case["return_sequences"]:
             return 0
         return 2 if self.case["bidirectional"] == "separate" else 1
 

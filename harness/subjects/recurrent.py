@@ -98,11 +98,12 @@ def _emit_first_state(
     scan: loop.Scan, cell: Cell, weights: Sequence[Array], x: Array, states: Sequence[Array]
 ) -> None:
     """The mistake of giving the first state, and not the previous output, at a masked step."""
-    if cell.state_shapes[0][-1] != scan.last.shape[-1] or scan.mask is None:
+    at = len(states) - 1 if len(states) > 2 else 0  # in a stack, the last cell's
+    if cell.state_shapes[at][-1] != scan.last.shape[-1] or scan.mask is None:
         return
     step, mask = cell.step(weights), scan.mask
     ends = range(1, x.shape[1] + 1)
-    first = np.stack([loop.scan(step, x[:, :t], states, mask[:, :t]).states[0] for t in ends], 1)
+    first = np.stack([loop.scan(step, x[:, :t], states, mask[:, :t]).states[at] for t in ends], 1)
     scan.sequence = loop.select(mask, scan.sequence, first)
     scan.last = scan.sequence[:, -1]
 

@@ -106,7 +106,7 @@ def total_loss(model: Any, losses: Any, sample_weight: Any) -> Any:
         losses = tf.reshape(losses, [-1]) if losses.shape.rank == 0 else losses
         column = losses[..., None]
         return model.compiled_loss(column, column, sample_weight, model.losses)
-    mean = _AsGiven()(losses, losses, sample_weight)
+    mean = _AsGiven(name="as_given")(losses, losses, sample_weight)
     return mean + sum(tf.cast(tf.reduce_sum(each), mean.dtype) for each in model.losses)
 
 

@@ -18,9 +18,9 @@ from rnnconform.reference_impl.layers.structure import join, split
 PACKED = "composite "
 
 
-def pack(value: Any) -> dict[str, list[Any]]:
+def pack(value: Any) -> dict[str, tuple[Any, ...]]:
     layout, leaves, _ = split(value)
-    return {PACKED + layout: leaves}
+    return {PACKED + layout: tuple(leaves)}
 
 
 def unpack(value: Any) -> Any:

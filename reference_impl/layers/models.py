@@ -8,7 +8,7 @@ import tensorflow as tf
 from rnnconform.reference_impl.layers import adapter
 from rnnconform.reference_impl.layers.adapter import deserialize, keras, serializable, serialize
 from rnnconform.reference_impl.layers.boundary import Boundary, pack, unpack
-from rnnconform.reference_impl.layers.structure import ExtensionType, is_dense, join, kinds, split
+from rnnconform.reference_impl.layers.structure import TENSORS, ExtensionType, is_dense, join, kinds, split
 
 
 def _for_batching(value: Any) -> Any:
@@ -16,8 +16,10 @@ def _for_batching(value: Any) -> Any:
     if isinstance(value, tf.data.Dataset):
         quietly = tf.autograph.experimental.do_not_convert
         return value.map(quietly(lambda *items: tuple(map(_for_batching, items))))
-    extended = any(isinstance(item, ExtensionType) for item in tf.nest.flatten(value))
-    return pack(value) if extended else value
+    items = tf.nest.flatten(value)
+    extended = any(isinstance(item, ExtensionType) for item in items)
+    nested = tf.nest.is_nested(value) and all(isinstance(item, TENSORS) for item in items)
+    return pack(value) if (extended or nested) and unpack(value) is value else value
 
 
 def _with_targets(data: Any) -> Any:
@@ -44,10 +46,9 @@ class Model(Boundary, adapter.KerasModel):
 
     def predict(self, x: Any, *args: Any, **kwargs: Any) -> Any:
         batches = super().predict(_for_batching(x), *args, **kwargs)
-        if unpack(batches) is batches:
-            return batches
-        ((layout, leaves),) = batches.items()
-        return unpack({layout: split(leaves).leaves})
+        joined = unpack(batches)
+        extended = any(isinstance(item, ExtensionType) for item in tf.nest.flatten(joined))
+        return unpack(pack(joined)) if extended else joined  # its fields are tensors, not arrays
 
     def train_step(self, data: Any) -> Any:
         return super().train_step(_with_targets(data))
@@ -61,8 +62,9 @@ class Model(Boundary, adapter.KerasModel):
     def compute_loss(
         self, x: Any = None, y: Any = None, y_pred: Any = None, sample_weight: Any = None
     ) -> Any:
-        """With a composite output or target, the compiled loss is one function of both, whole."""
-        if is_dense(y_pred) and (y is None or is_dense(y)):
+        """Unless each dense output has a dense target, one loss function receives both whole."""
+        paired = is_dense(y) and len(tf.nest.flatten(y)) == len(tf.nest.flatten(y_pred))
+        if is_dense(y_pred) and (y is None or paired or not callable(self.loss)):
             return super().compute_loss(x, y, y_pred, sample_weight)
         if not callable(self.loss):
             raise ValueError("For a composite output, compile with a function as the loss.")

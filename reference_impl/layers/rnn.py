@@ -7,6 +7,7 @@ import tensorflow as tf
 from rnnconform.reference_impl.layers import adapter, cells
 from rnnconform.reference_impl.layers.adapter import Layer, deserialize, serializable, serialize
 from rnnconform.reference_impl.layers.boundary import Boundary
+from rnnconform.reference_impl.layers.rows import Rows
 from rnnconform.reference_impl.layers.scan import Order, Scan
 from rnnconform.reference_impl.layers.structure import join, kinds, split
 from rnnconform.reference_impl.layers.timeline import Timeline
@@ -138,20 +139,21 @@ class Memory(adapter.Trackable):
     def create(self, state: Any) -> None:
         self.layout, leaves, _ = split(state)
         self.kinds, self.batch = kinds(state), leaves[0].shape[0]
-        self.specs = [tf.type_spec_from_value(leaf) for leaf in leaves]
-        for leaf in leaves:
-            for part in tf.nest.flatten(leaf, expand_composites=True):
-                shape = part.shape if part is leaf else [None, *part.shape[1:]]
+        self.rows = [Rows.of(leaf) for leaf in leaves]
+        for rows in self.rows:
+            for part in rows.parts:
+                shape = [None, *part.shape[1:]] if rows.depth else part.shape
                 self.variables.append(tf.Variable(part, trainable=False, shape=shape))
                 if adapter.in_session():
                     adapter.keras.__internal__.backend.track_variable(self.variables[-1])
 
     def read(self) -> Any:
-        parts = [variable.read_value() for variable in self.variables]
-        return join(self.layout, tf.nest.pack_sequence_as(list(self.specs), parts, True))
+        parts = (variable.read_value() for variable in self.variables)
+        stored = [rows.holding([next(parts) for _ in rows.parts]) for rows in self.rows]
+        return join(self.layout, [rows.leaf(self.batch) for rows in stored])
 
     def store(self, state: Any) -> list[Any]:
         if kinds(state) != self.kinds:
             raise TypeError("A stored state must have the types that get_initial_state gives.")
-        parts = tf.nest.flatten(split(state).leaves, expand_composites=True)
+        parts = [part for leaf in split(state).leaves for part in Rows.of(leaf).parts]
         return [variable.assign(part) for variable, part in zip(self.variables, parts, strict=True)]

@@ -42,7 +42,8 @@ class Rows:
     def _sparse(cls, leaf: Any, row: Any, count: Any, axes: int) -> Rows:
         order = tf.argsort(row, stable=True)
         lengths = tf.math.unsorted_segment_sum(tf.ones_like(row), row, count)
-        parts = [lengths, tf.gather(leaf.indices[:, axes:], order), tf.gather(leaf.values, order)]
+        indices = tf.ensure_shape(leaf.indices, [None, leaf.shape.rank])[:, axes:]
+        parts = [lengths, tf.gather(indices, order), tf.gather(leaf.values, order)]
         return cls(1, parts, leaf.shape[axes:], leaf.dense_shape[axes:])
 
     def leaf(self, count: int | None = None) -> Any:

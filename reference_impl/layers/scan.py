@@ -7,7 +7,7 @@ import tensorflow as tf
 
 from rnnconform.reference_impl.layers.rows import Rows
 from rnnconform.reference_impl.layers.structure import Split, join, kinds, split
-from rnnconform.reference_impl.layers.timeline import Timeline, refuse_under_xla
+from rnnconform.reference_impl.layers.timeline import Timeline, refuse_under_xla, require
 
 Step = Callable[[Any, Any], tuple[Any, Any]]
 
@@ -145,4 +145,4 @@ def _require_alike(paths: Sequence[str], new: Sequence[Rows], old: Sequence[Rows
                 f"to {dtypes[0][-1].name} {now.shape}. They must stay the same at every step."
             )
         if now.extent is not None and now.extent is not before.extent:
-            tf.debugging.assert_equal(now.extent, before.extent, f"{path} changed its dense shape.")
+            require(now.extent, before.extent, f"{path} changed its dense shape.")

@@ -5,7 +5,7 @@ from typing import Any
 
 import tensorflow as tf
 
-from rnnconform.reference_impl.layers.adapter import under_xla
+from rnnconform.reference_impl.layers.adapter import in_session, under_xla
 from rnnconform.reference_impl.layers.rows import Rows, owners, places, sizes, sparse
 from rnnconform.reference_impl.layers.structure import Split
 
@@ -35,7 +35,7 @@ class Timeline:
         ragged = [(path, leaf.row_lengths()) for path, leaf in named if ragged_in_time(leaf)]
         self.lengths = tf.cast(ragged[0][1], tf.int64) if ragged else None
         for path, lengths in ragged[1:]:
-            _require(tf.cast(lengths, tf.int64), self.lengths, f"{path} and {ragged[0][0]} differ in length.")
+            require(tf.cast(lengths, tf.int64), self.lengths, f"{path} and {ragged[0][0]} differ in length.")
         self.path, first = min(named, key=lambda pair: ragged_in_time(pair[1]))
         self.batch, self.steps = _size(first, 0), _size(first, 1)
         self.known_batch = self.batch if isinstance(self.batch, int) else None
@@ -52,7 +52,7 @@ class Timeline:
         for path, leaf in zip(value.paths, value.leaves, strict=True):
             for axis, size in enumerate([self.batch, self.steps][: axes - (axes == 2 and ragged_in_time(leaf))]):
                 message = f"{path} has shape {leaf.shape}, so axis {axis} is not the {AXES[axis]} axis of {self.path}."
-                _require(_size(leaf, axis), size, message)
+                require(_size(leaf, axis), size, message)
 
     def valid(self, mask: Any) -> Any:
         """Which steps count, by row and step, or None if all do."""
@@ -163,9 +163,9 @@ def _require_rank(value: Split, axes: int) -> None:
             raise ValueError(f"{path} has shape {leaf.shape}, and must lead with {lead}.")
 
 
-def _require(got: Any, expected: Any, message: str) -> None:
+def require(got: Any, expected: Any, message: str) -> None:
     if isinstance(got, int) and isinstance(expected, int):
         if got != expected:
             raise ValueError(message)
-    elif not under_xla():  # which drops assertions
+    elif not (under_xla() or in_session()):  # neither would run an assertion
         tf.debugging.assert_equal(got, expected, message)
