@@ -27,7 +27,7 @@ class Job:
     rules: list[Rule]
     cases: list[str]
     own: OwnCell | None
-    folder: str  # where the user's own modules are
+    folders: list[str]  # where the user's own modules may be
 
     @classmethod
     def of(cls, plan: Plan, options: Options) -> "Job":
@@ -40,7 +40,7 @@ class Job:
             plan.rules,
             list(plan.cases),
             OwnCell(options.factory, options.step, options.features) if options.factory else None,
-            str(Path.cwd()),
+            [str(Path.cwd()), *sys.path],
         )
 
     def encode(self) -> bytes:
@@ -57,7 +57,7 @@ class Job:
         framework, self.target = targets.load(self.target, self.keras_src, self.cache)
         framework.likely, framework.own = likely_mistakes(self.rules), self.own
         if self.own:
-            sys.path.append(self.folder)
+            sys.path += [folder for folder in self.folders if folder not in sys.path]
             for suite in suites(own_cell=True).values():
                 suite.subject.prepare(framework)
         return framework

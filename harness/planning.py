@@ -90,7 +90,8 @@ def _planned(
             continue
         space = suite.space.on(target)
         ours = [c for c in spoilt if name in c.get("suite", [name])]
-        avoid = [{k: v for k, v in c.items() if k != "suite"} for c in ours]
+        stock = {"rnn": ["stock", None]}  # a rule covers our own layers only if it says so
+        avoid = [stock | {k: v for k, v in c.items() if k != "suite"} for c in ours]
         found = cover(
             space, suite.goals[selection.tier], within, [*avoid, *suite.weak], selection.seed
         )

@@ -31,8 +31,4 @@ def _names_the_suites(config: pytest.Config, word: str) -> bool:
         return True
     path = Path(config.invocation_params.dir, name)
     folder = path.parent if path.name == "matrix.py" else path
-    if folder.name != "suites":
-        return False
-    from rnnconform import suites
-
-    return folder.is_dir() and folder.samefile(suites.__path__[0])
+    return folder.name == "suites" and (folder / "rules" / "both_generations.toml").is_file()

@@ -21,7 +21,7 @@ class Raised(Exception):
     """The program raised. The check that needed it cannot go on."""
 
     def __init__(self, stage: str, error: BaseException) -> None:
-        name = type(error).__name__
+        name, self.error = type(error).__name__, error
         self.symptom = Symptom(stage, "exception", exception=name, message=cause(error))
         super().__init__(self.symptom.text)
 

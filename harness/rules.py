@@ -59,6 +59,9 @@ class Rule(Struct, forbid_unknown_fields=True):
         return version in SpecifierSet(self.keras) and target.backend in (self.backend or BACKENDS)
 
     def covers(self, result: Result) -> bool:
+        # A fault of Keras is no excuse for our own layers.
+        if result.axes.get("rnn") == "composite" and "composite" not in self.when.get("rnn", ()):
+            return False
         return all(
             (result.check if axis == "check" else result.axes.get(axis)) in values
             for axis, values in self.when.items()

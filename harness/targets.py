@@ -126,6 +126,7 @@ def load(target: Target, source: str | None, cache: bool) -> tuple[Framework, Ta
             f"{target.name} was asked for, but {found.name} was imported. "
             "Check the install, and that nothing imports Keras before the run."
         )
+    framework.backend.make_exact()
     keras.backend.set_floatx("float32")
     keras.backend.set_epsilon(1e-7)
     keras.backend.set_image_data_format("channels_last")

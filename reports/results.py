@@ -1,5 +1,6 @@
 """The stored form of a run: `results.json`."""
 
+import codecs
 import shlex
 from collections import Counter
 from pathlib import Path
@@ -184,7 +185,7 @@ class _Header(Struct):
 
 
 def load(path: Path) -> Run:
-    content = read_limited(path, LIMIT_MB)
+    content = read_limited(path, LIMIT_MB).removeprefix(codecs.BOM_UTF8)
     try:
         version = msgspec.json.decode(content, type=_Header).format
         if version > FORMAT:

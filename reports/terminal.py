@@ -2,7 +2,6 @@
 
 import os
 import sys
-from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -11,8 +10,10 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
+from rnnconform.reports.annotations import workflow_commands
 from rnnconform.reports.diff import Diff
-from rnnconform.reports.results import OUTCOMES, Finding, Result, Run
+from rnnconform.reports.results import Finding, Result, Run
+from rnnconform.reports.templates import tally
 
 SHOWN = 10
 
@@ -62,11 +63,6 @@ class Progress:
             self.stream.close()
 
 
-def tally(results: Sequence[Result]) -> str:
-    counts = Counter(result.outcome for result in results)
-    return ", ".join(f"{counts[o]} {o.replace('_', ' ')}" for o in OUTCOMES if counts[o])
-
-
 def grid(run: Run) -> tuple[list[str], dict[str, list[str]]]:
     """The model types, and for each mode how its checks went on each."""
     cells: dict[str, dict[str, list[Result]]] = {}
@@ -99,6 +95,9 @@ def summarise(run: Run, out: str | Path) -> None:
         )
         console.print(f"Coverage: {run.coverage.text}")
         console.print(f"Report: {Path(out, 'report.html')}")
+    if os.environ.get("GITHUB_ACTIONS") == "true":
+        for command in workflow_commands(run):
+            print(command)
     sys.stdout.flush()
     console.print(run.verdict, style=["bold green", "bold red", "bold yellow"][run.status])
 

@@ -1,10 +1,17 @@
 """The files of a report folder."""
 
+import re
+from collections.abc import Sequence
 from pathlib import Path
 
-from rnnconform.reports import results
+from rnnconform.reports import html, junit, markdown, results
 from rnnconform.reports.errors import BadInput
+from rnnconform.reports.features import standings
 from rnnconform.reports.results import Run
+from rnnconform.reports.storage import write_atomically
+from rnnconform.reports.templates import TEMPLATES, labels, legal_xml
+
+RENDERED = ("report.html", "summary.md", "compatibility.md", "junit.xml", "badge.svg")
 
 
 def make_way(out: Path) -> None:
@@ -13,7 +20,7 @@ def make_way(out: Path) -> None:
         out.mkdir(parents=True, exist_ok=True)
         if (out / results.FILE).is_file() and not _is_unfinished(out / results.FILE):
             (out / results.FILE).replace(out / results.PREVIOUS)
-        for name in "report.html", "summary.md", "junit.xml", "badge.svg":
+        for name in RENDERED:
             (out / name).unlink(missing_ok=True)
     except OSError as error:
         raise BadInput(f"cannot write in {out}: {error.strerror}. Choose another --out.") from error
@@ -32,3 +39,26 @@ def save(run: Run, out: Path) -> None:
 
 def everything(run: Run, out: Path) -> None:
     save(run, out)
+    report([run], out)
+
+
+def report(runs: Sequence[Run], out: Path) -> None:
+    tables = [standings(run) for run in runs]
+    files = {
+        "report.html": html.page(runs, tables),
+        "summary.md": markdown.summary(runs),
+        "compatibility.md": markdown.compatibility(runs, tables),
+    }
+    for run, name in zip(runs, labels(runs), strict=True):
+        word = re.sub(r"[^a-z0-9.]+", "-", name.lower()).strip("-")[:100]
+        files["badge.svg" if len(runs) == 1 else f"badge-{word}.svg"] = _badge(run, name)
+    for name, text in files.items():
+        write_atomically(out / name, text.encode())
+    write_atomically(out / "junit.xml", junit.document(runs))
+
+
+def _badge(run: Run, name: str) -> str:
+    faults = sum(finding.outcome != "unsupported" for finding in run.findings)
+    passed = (f"{faults} known faults", "#9a6700") if faults else ("conforms", "#1a7f37")
+    text, colour = [passed, ("unexpected faults", "#cf222e"), ("no verdict", "#656d76")][run.status]
+    return TEMPLATES.get_template("badge.svg.jinja").render(name=legal_xml(name), text=text, colour=colour)

@@ -3,6 +3,7 @@
 import autograd
 import autograd.numpy as np
 
+from rnnconform.adapters.generations import IS_SYMBOLIC
 from rnnconform.compare import TOLERANCES
 from rnnconform.space import when
 from rnnconform.subjects.conversions import ARRAY_LIKE, CONVERSIONS, FEATURES, STEPS, SYMBOLIC, Converted
@@ -62,7 +63,7 @@ def symbolic_type_reaches_the_loss(s: Converted) -> None:
 def symbolic_type_is_symbolic_only_in_a_graph(s: Converted) -> None:
     s.build()
     s.do(f"""{SYMBOLIC}
-is_symbolic = lambda: {s.keras.is_symbolic.format("Box(tf.constant(0.0))")}
+is_symbolic = lambda: {IS_SYMBOLIC}(Box(tf.constant(0.0)))
 with tf.Graph().as_default(): in_graph = is_symbolic()""")
     s.expect_equal("symbolic", "[is_symbolic(), in_graph]", [False, True], "type")
 

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import importlib
 from collections.abc import Callable, Collection, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from typing import Any
 
@@ -26,6 +27,8 @@ class Backend:
     flatten = "keras.tree.flatten"
     components = "keras.tree.flatten({})"
     rebuilt = "keras.tree.pack_sequence_as({}, {})"
+    like_symbol = "lambda array, symbol: keras.ops.convert_to_tensor(array)"
+    test_bases: tuple[type, ...] = ()  # what Keras 2's TestCase inherits, besides absl's
     mask_of = "getattr({}, '_keras_mask', None)"
 
     def begin(self, case: Case) -> str:
@@ -34,6 +37,16 @@ class Backend:
 
     def current_mode(self) -> str:
         raise NotImplementedError
+
+    def make_exact(self) -> None:
+        """Settings of the whole process, without which a run would raise false alarms."""
+
+    def behaves_as_v1(self) -> bool:
+        return False
+
+    def v1_scope(self, mode: str | None) -> AbstractContextManager[Any]:
+        """The scope of Keras 2's test modes, `eager` and `graph`."""
+        return nullcontext()
 
     def is_composite(self, value: Any) -> bool:
         """Whether Keras's own RNN is unfit to carry it."""

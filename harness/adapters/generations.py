@@ -4,6 +4,10 @@ from types import ModuleType
 
 from rnnconform.space import Case
 
+# Only Keras 2 has symbolic tensor types.
+REGISTER_SYMBOLIC = "keras.__internal__.utils.register_symbolic_tensor_type"
+IS_SYMBOLIC = "keras.src.utils.tf_utils.is_symbolic_tensor"
+
 
 class Keras3:
     generation = 3
@@ -17,7 +21,6 @@ class Keras3:
     casts_given_state = True  # to the layer's dtype
     regularizes_frozen_weights = False
     given_state_always_wins = True  # over the stored state of a stateful layer
-    is_symbolic = "keras.backend.is_keras_tensor({})"
     lone_state = "[{}]"  # in a stack, the state of a cell that has only one
 
     def show_whole_tracebacks(self, keras: ModuleType) -> None:
@@ -53,7 +56,6 @@ class Keras2:
     def __init__(self, package: str) -> None:
         alias = "" if package == "keras" else " as keras"
         self.header = f"import {package}{alias}\nfrom {package} import layers"
-        self.is_symbolic = "keras.src.utils.tf_utils.is_symbolic_tensor({})"
 
     def show_whole_tracebacks(self, keras: ModuleType) -> None:
         """Keras 2 follows TensorFlow's switch."""

@@ -33,7 +33,7 @@ class Adapter(Backend):
     header = "import jax"
     mask_of = "keras.src.backend.common.masking.get_keras_mask({})"
 
-    def __init__(self) -> None:
+    def make_exact(self) -> None:
         jax.config.update("jax_default_matmul_precision", "highest")  # no TF32
 
     def current_mode(self) -> str:

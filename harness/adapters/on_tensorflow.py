@@ -1,6 +1,7 @@
 """The TensorFlow backend."""
 
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import tensorflow as tf
@@ -30,16 +31,26 @@ def run(inputs):
     return tf.nest.map_structure(lambda t: t if t is None else next(values), fetched)
 """
 
+LIKE_SYMBOL = """(
+    lambda array, symbol: tf.RaggedTensor.from_tensor(array)
+    if getattr(symbol, "ragged", False) or "Ragged" in type(symbol).__name__
+    else tf.sparse.from_dense(array)
+    if getattr(symbol, "sparse", False) or "Sparse" in type(symbol).__name__
+    else tf.constant(array)
+)"""
+
 
 class Adapter(Backend):
     header = "import tensorflow as tf"
     tensor = "tf.constant"
     numpy = "np.asarray"
     flatten = "tf.nest.flatten"
+    like_symbol = LIKE_SYMBOL
+    test_bases = (tf.test.TestCase,)
     components = "tf.nest.flatten({}, expand_composites=True)"
     rebuilt = "tf.nest.pack_sequence_as({}, {}, expand_composites=True)"
 
-    def __init__(self) -> None:
+    def make_exact(self) -> None:
         tf.config.experimental.enable_tensor_float_32_execution(False)
         tf.debugging.disable_traceback_filtering()
 
@@ -60,6 +71,14 @@ class Adapter(Backend):
         if tf.__internal__.get_enclosing_xla_context() is not None:
             return "xla"
         return "graph" if tf.compat.v1.executing_eagerly_outside_functions() else "session"
+
+    def behaves_as_v1(self) -> bool:
+        return not tf.__internal__.tf2.enabled()
+
+    def v1_scope(self, mode: str | None) -> AbstractContextManager[Any]:
+        if mode == "graph":
+            return tf.Graph().as_default()
+        return tf.__internal__.eager_context.eager_mode() if mode else nullcontext()
 
     def is_composite(self, value: Any) -> bool:
         items = tf.nest.flatten(value)

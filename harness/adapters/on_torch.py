@@ -22,7 +22,7 @@ def run(inputs):
 class Adapter(Backend):
     header = "import torch"
 
-    def __init__(self) -> None:
+    def make_exact(self) -> None:
         torch.backends.cudnn.allow_tf32 = False
 
     def begin(self, case: Case) -> str:

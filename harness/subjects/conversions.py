@@ -3,6 +3,7 @@
 import numpy as np
 
 from rnnconform.adapters import Framework
+from rnnconform.adapters.generations import REGISTER_SYMBOLIC
 from rnnconform.reference_impl.oracle import cells, loop
 from rnnconform.space import Axis, Case, Goal, Invalid, Space, when
 from rnnconform.subject import Mistakes, Subject
@@ -14,8 +15,8 @@ from rnnconform.suite import Suite
 ROWS, STEPS, FEATURES, UNITS = 3, 4, 2, 5
 
 # Keras 2 can be told that a class stands for a symbolic tensor.
-SYMBOLIC = """\
-keras.__internal__.utils.register_symbolic_tensor_type(Box)
+SYMBOLIC = f"""\
+{REGISTER_SYMBOLIC}(Box)
 seen = []
 class Boxing(layers.Layer):
     def call(self, x):

@@ -97,6 +97,10 @@ def in_session() -> bool:
     return not tf.compat.v1.executing_eagerly_outside_functions()
 
 
+def initialize_in_session(variable: Any) -> None:
+    keras.__internal__.backend.track_variable(variable)
+
+
 def total_loss(model: Any, losses: Any, sample_weight: Any) -> Any:
     """Reduces losses that are already worked out, and adds the model's penalties."""
     if KERAS_2:  # which logs the loss in the object that reduces it

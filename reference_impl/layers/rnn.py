@@ -145,7 +145,7 @@ class Memory(adapter.Trackable):
                 shape = [None, *part.shape[1:]] if rows.depth else part.shape
                 self.variables.append(tf.Variable(part, trainable=False, shape=shape))
                 if adapter.in_session():
-                    adapter.keras.__internal__.backend.track_variable(self.variables[-1])
+                    adapter.initialize_in_session(self.variables[-1])
 
     def read(self) -> Any:
         parts = (variable.read_value() for variable in self.variables)

@@ -1,0 +1,1 @@
+"""What `combinations`, `keras_parameterized` and `testing_utils` are made of."""

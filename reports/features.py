@@ -1,0 +1,180 @@
+"""Features in users' words, and how each stands on a target."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from rnnconform.reports.results import Finding, Result, Run, Value
+
+Condition = Mapping[str, Sequence[Value]]
+STATES = {
+    "wrong": ("✗", "wrong result"),
+    "crash": ("☠", "crashes"),
+    "error": ("!", "raises"),
+    "unsupported": ("⊘", "unsupported"),
+    "pass": ("✓", "works"),
+    "untested": ("?", "not tested"),
+}  # the worst first
+MASKS = ["right", "left", "holes", "empty_row"]
+MERGES = ["concat", "sum", "mul", "ave", "separate"]
+CONVOLUTIONS = ["conv1d", "conv2d", "conv3d"]
+
+
+@dataclass(eq=False)
+class Feature:
+    group: str
+    name: str
+    when: Condition
+    # A finding is blamed on the feature if it needs the feature's value on each of these axes.
+    blamed_on: Sequence[str]
+
+
+def _features(group: str, table: Mapping[str, Condition], **context: Sequence[Value]) -> Iterator[Feature]:
+    return (Feature(group, name, {**context, **when}, list(when)) for name, when in table.items())
+
+
+def _composites(rnn: str, group: str) -> Iterator[Feature]:
+    words = {"extension_type": "ExtensionType", "convertible": "convertible object as"}
+    for values in "nested", "ragged", "sparse", "extension_type", "convertible":
+        for place in "input", "state", "output", "constants":
+            if (values, place) != ("convertible", "output"):
+                when = {"rnn": [rnn], "values": [values], "position": [place, "all"]}
+                yield Feature(group, f"{words.get(values, values)} {place}", when, ["rnn"])
+
+
+STOCK = ["layers", "time_distributed", "dropout", "misuse"]
+FEATURES = [
+    *_features("Layers", {
+        "SimpleRNN": {"layer": ["simple"]},
+        "GRU": {"layer": ["gru"]},
+        "LSTM": {"layer": ["lstm"]},
+        "ConvLSTM": {"layer": CONVOLUTIONS},
+        "RNN of a stock cell": {"layer": ["simple_cell", "gru_cell", "lstm_cell"]},
+        "stacked cells": {"layer": ["stack", "stack_of_one"]},
+        "custom cells": {"layer": ["minimal", "custom"]},
+        "Bidirectional": {"bidirectional": MERGES},
+        "a backward layer of your own": {"backward_layer": ["own", "wider"]},
+        "TimeDistributed": {"layer": ["time_distributed"]},
+    }, suite=STOCK),
+    *_features("Masking", {
+        "masking": {"mask": MASKS},
+        "masking through stacked layers": {"mask": MASKS, "follows": ["rnn", "pooling"]},
+        "masking in the loss": {"mask": MASKS, "entry": ["evaluate", "fit"]},
+        "masking with infinite padding": {"mask_source": ["masking_inf"]},
+        "zero_output_for_mask": {"zero_output_for_mask": [True]},
+    }, suite=STOCK),
+    *_features("Options", {
+        "go_backwards": {"go_backwards": [True]},
+        "unroll": {"unroll": [True]},
+        "stateful": {"stateful": [True]},
+        "initial_state": {"initial_state": [True]},
+        "return_state": {"return_state": [True]},
+        "time_major": {"time_major": [True]},
+        "dropout": {"suite": ["dropout"]},
+        "weight regularizers": {"regularizers": [True]},
+        "activity regularizer": {"activity_regularizer": [True]},
+        "frozen layers": {"trainable": [False]},
+        "unknown batch size or length": {"unknown": ["batch", "time", "both"]},
+        "float64": {"dtype": ["float64"]},
+        "half and mixed precision": {"dtype": ["float16", "mixed_float16", "mixed_bfloat16"]},
+    }, suite=STOCK),
+    *_features("Around the layer", {
+        "fit and evaluate": {"entry": ["fit", "evaluate"]},
+        "predict": {"entry": ["predict"]},
+        "configs": {"check": ["config"]},
+        "saving and cloning": {"round_trip": ["config", "clone", "keras", "weights"]},
+        "SavedModel export": {"entry": ["export"]},
+        "refusing invalid use": {"suite": ["misuse"]},
+        "ops on symbolic tensors": {"suite": ["raw_ops"]},
+        "tensor conversions and array-likes": {"suite": ["conversions"]},
+    }, suite=STOCK),
+    *_composites("stock", "Composite values in Keras's RNN"),
+    *_composites("composite", "Composite values in CompositeRNN"),
+    *_features("Cell wrappers", {
+        "TensorFlow's cell wrappers": {"rnn": ["stock"]},
+        "rnnconform's cell wrappers": {"rnn": ["composite"]},
+    }, suite=["wrappers", "wrapper_dropout"]),
+    *_features("Your cell", {"your cell": {"suite": ["own_cell"]}}),
+]  # fmt: skip
+
+
+@dataclass
+class Standing:
+    """Of one feature on one target. The grid counts states by mode, model type and flag."""
+
+    grid: dict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
+    findings: dict[str, None] = field(default_factory=dict)
+
+    @property
+    def state(self) -> str:
+        seen = {state for counts in self.grid.values() for state in counts}
+        return next(state for state in STATES if state in seen | {"untested"})
+
+    @property
+    def partly(self) -> bool:
+        return self.state != "pass" and any("pass" in counts for counts in self.grid.values())
+
+
+Table = dict[Feature, Standing]
+
+
+def state_of(outcome: str) -> str:
+    return "crash" if outcome == "timeout" else outcome
+
+
+def _blamed(finding: Finding, feature: Feature) -> bool:
+    """A value that the finding merely shared a case with is not to blame."""
+
+    def needs(axis: str) -> bool:
+        if axis in ("suite", "rnn"):  # these say what is under test
+            return True
+        if axis == "check":
+            return all(check in feature.when[axis] for _, check in finding.results)
+        # A finding that needs a mask from some source needs a mask.
+        return axis in finding.needs or (axis == "mask" and "mask_source" in finding.needs)
+
+    # What the layer hands on is felt by whatever reads it.
+    downstream = len(feature.blamed_on) > 1 and "mask" in feature.blamed_on
+    return needs("mask") if downstream else all(map(needs, feature.blamed_on))
+
+
+def standings(run: Run) -> Table:
+    causes: dict[tuple[str, str], list[Finding]] = defaultdict(list)
+    for finding in run.findings:
+        for key in finding.results:
+            causes[key].append(finding)
+    blame = {finding.id: {f for f in range(len(FEATURES)) if _blamed(finding, FEATURES[f])} for finding in run.findings}
+    cases: dict[str, list[Result]] = defaultdict(list)
+    for result in run.results:
+        if result.outcome != "not_run":
+            cases[result.id].append(result)
+    found = [Standing() for _ in FEATURES]
+    for results in cases.values():
+        axes = results[0].axes
+        cell = "/".join(str(axes.get(a, "")).lower() for a in ("mode", "model", "keras_tensors"))
+        shown = [finding for result in results for finding in causes.get(result.key, ())]
+        for number in _features_of(axes):
+            standing, checks = found[number], FEATURES[number].when.get("check")
+            own = [result for result in results if result.check in checks] if checks else results
+            blamed = {f.id: f for f in shown if number in blame[f.id]}
+            standing.findings |= dict.fromkeys(blamed)
+            standing.grid[cell].update({state_of(f.outcome) for f in blamed.values()})
+            # A case that another fault spoilt shows nothing about this feature.
+            if own and all(result.outcome == "pass" for result in own):
+                standing.grid[cell]["pass"] += 1
+    return dict(zip(FEATURES, found, strict=True))
+
+
+_BY_AXIS: dict[str, dict[Value | None, int]] = defaultdict(lambda: defaultdict(int))
+for _number, _feature in enumerate(FEATURES):
+    for _axis, _values in _feature.when.items():
+        for _value in [None, *_values] if _axis != "check" else ():
+            _BY_AXIS[_axis][_value] |= 1 << _number
+
+
+def _features_of(axes: Mapping[str, Value]) -> list[int]:
+    """By bit sets, since a report may hold a hundred thousand cases. None marks those that ask."""
+    out = 0
+    for axis, accepting in _BY_AXIS.items():
+        out |= accepting[None] & ~(accepting.get(axes[axis], 0) if axis in axes else 0)
+    return [number for number in range(len(FEATURES)) if not out >> number & 1]

@@ -1,0 +1,56 @@
+"""`report.html`: one page that works offline. It holds counts and findings, not every result."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import msgspec
+
+from rnnconform.reports.features import FEATURES, STATES, Table, state_of
+from rnnconform.reports.results import Run
+from rnnconform.reports.templates import TEMPLATES, labels, tally
+
+
+def page(runs: Sequence[Run], tables: Sequence[Table]) -> str:
+    of_own_cell = {bool(run.selection.factory) for run in runs}
+    tested = [feature for feature in FEATURES if (feature.group == "Your cell") in of_own_cell]
+    data = {
+        "states": STATES,
+        "targets": [_target(run, name) for run, name in zip(runs, labels(runs), strict=True)],
+        "features": [
+            {
+                "group": feature.group,
+                "name": feature.name,
+                "cells": [
+                    {"grid": s.grid, "findings": [*s.findings]}
+                    for s in (table[feature] for table in tables)
+                ],
+            }
+            for feature in tested
+        ],
+    }
+    return TEMPLATES.get_template("report.html.jinja").render(data=data)
+
+
+def _target(run: Run, name: str) -> dict[str, Any]:
+    target, selection = run.target, run.selection
+    facts = {
+        "Versions": f"{target.package} {target.version}, {target.backend} {target.backend_version}, {target.device}",
+        "Plan": " ".join([f"tier {selection.tier}, seed {selection.seed}", *selection.where]),
+        "Results": tally(run.results),
+        "Coverage": run.coverage.text,
+        "Reproduce": run.command,
+    }
+    findings = [
+        {
+            **msgspec.structs.asdict(finding),
+            "state": state_of(finding.outcome),
+            "results": len(finding.results),
+            "needs": finding.needs_text,
+            "text": finding.symptom.text,
+            "symptom": msgspec.to_builtins(finding.symptom),
+            "rerun": run.rerun(finding.case),
+        }
+        for finding in run.findings
+    ]
+    verdict = {"status": run.status, "verdict": run.verdict, "plan": [selection.tier, selection.where, selection.cases]}
+    return {"name": name, "facts": [*facts.items()], "findings": findings, **verdict}

@@ -1,0 +1,37 @@
+"""`junit.xml`, with one testcase for each result."""
+
+from collections import Counter
+from collections.abc import Sequence
+from xml.etree.ElementTree import Element, SubElement, tostring
+
+from rnnconform.reports.results import Result, Run
+from rnnconform.reports.templates import labels, legal_xml
+
+
+def document(runs: Sequence[Run]) -> bytes:
+    root = Element("testsuites")
+    for run, name in zip(runs, labels(runs), strict=True):
+        suite, counts = SubElement(root, "testsuite", name=legal_xml(name)), Counter[str]()
+        for result in run.results:
+            names = {"classname": legal_xml(result.id), "name": legal_xml(result.check)}
+            case = SubElement(suite, "testcase", names, time=str(result.seconds))
+            if result.outcome != "pass":
+                tag, message = _verdict(result)
+                counts[tag] += 1
+                inner = SubElement(case, tag, message=legal_xml(message))
+                inner.text = None if tag == "skipped" else legal_xml(run.rerun(result.id))
+        if run.status == 2:  # or a reader of this file alone would see a pass
+            case = SubElement(suite, "testcase", classname="rnnconform", name="verdict")
+            SubElement(case, "error", message=legal_xml(run.verdict))
+            counts["error"] += 1
+        totals = {"failures": counts["failure"], "errors": counts["error"], "tests": len(suite)}
+        totals["skipped"] = counts["skipped"]
+        suite.attrib |= {key: str(count) for key, count in totals.items()}
+    return tostring(root, "utf-8", xml_declaration=True)
+
+
+def _verdict(result: Result) -> tuple[str, str]:
+    if result.unexpected:
+        tag = "failure" if result.outcome == "wrong" else "error"
+        return tag, "; ".join(symptom.text for symptom in result.symptoms[:3])
+    return "skipped", f"{result.outcome}: {'; '.join(result.known)}".removesuffix(": ")

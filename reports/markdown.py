@@ -1,0 +1,57 @@
+"""`summary.md`, which fits a pull-request comment, and the table of features against targets."""
+
+from collections.abc import Iterable, Sequence
+
+from rnnconform.reports.features import FEATURES, STATES, Standing, Table
+from rnnconform.reports.results import Run
+from rnnconform.reports.templates import labels, markdown, tally
+
+SHOWN = 5
+
+
+def summary(runs: Sequence[Run]) -> str:
+    lines = ["## rnnconform", "", *table(["Target", "Verdict", "Results"], [])]
+    details = []
+    for run, name in zip(runs, labels(runs), strict=True):
+        lines.append(_row(map(markdown, [name, run.verdict, tally(run.results)])))
+        unexpected = [finding for finding in run.findings if finding.unexpected]
+        if unexpected:
+            details += ["", f"### Unexpected on {markdown(name)}", ""]
+        for finding in unexpected[:SHOWN]:
+            details += [
+                f"- **{markdown(finding.title[:200])}** ({len(finding.results)} results)",
+                f"  - {markdown(finding.symptom.text[:200])}",
+                f"  - Rerun: {markdown(run.rerun(finding.case)[:600])}",
+            ]
+        details += [f"- and {len(unexpected) - SHOWN} more"] * (len(unexpected) > SHOWN)
+    if len(runs) == 1:
+        (run,) = runs
+        known = sum(not f.unexpected and f.outcome != "unsupported" for f in run.findings)
+        details += [
+            "",
+            f"{known} known faults, {len(run.fixed)} results fixed, {len(run.stale)} stale rules. "
+            f"{run.coverage.text}. Command: {markdown(run.command[:600])}",
+        ]
+    return "\n".join([*lines, *details, ""])
+
+
+def compatibility(runs: Sequence[Run], tables: Sequence[Table]) -> str:
+    lines = []
+    for group in dict.fromkeys(feature.group for feature in FEATURES):
+        rows = [[f.name, *(_mark(t[f]) for t in tables)] for f in FEATURES if f.group == group]
+        if any(t[f].state != "untested" for t in tables for f in FEATURES if f.group == group):
+            lines += [*table([group, *map(markdown, labels(runs))], rows), ""]
+    legend = ", ".join(f"{sign} {words}" for sign, words in STATES.values())
+    return "\n".join([f"{legend}. (some): only in some cases.", "", *lines])
+
+
+def _mark(standing: Standing) -> str:
+    return STATES[standing.state][0] + " (some)" * standing.partly
+
+
+def table(head: Sequence[str], rows: Iterable[Sequence[str]]) -> list[str]:
+    return [_row(head), _row(["---"] * len(head)), *map(_row, rows)]
+
+
+def _row(cells: Iterable[str]) -> str:
+    return f"| {' | '.join(cells)} |"

@@ -1,0 +1,77 @@
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+from typing import NamedTuple
+
+import pytest
+from hypothesis import settings
+
+from rnnconform import targets
+from rnnconform.options import Options
+from rnnconform.reports import results
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+class Done(NamedTuple):
+    status: int
+    text: str
+    out: Path
+
+    @property
+    def run(self):
+        return results.load(self.out / "results.json")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def own_cache(tmp_path_factory):
+    os.environ["XDG_CACHE_HOME"] = str(tmp_path_factory.mktemp("cache"))
+    os.environ.pop("GITHUB_ACTIONS", None)
+
+
+@pytest.fixture(scope="session")
+def framework():
+    return targets.load(targets.find(Options()), None, cache=False)[0]
+
+
+@pytest.fixture
+def cli(tmp_path):
+    """Runs the command in a process of its own, from an empty folder."""
+
+    def run(*words, out="rnnconform-report", env=None, python=()):
+        command = [sys.executable, *python, "-m", "rnnconform", *map(str, words)]
+        if out != "rnnconform-report":
+            command.append(f"--out={out}")
+        done = subprocess.run(
+            command, cwd=tmp_path, env=os.environ | (env or {}), capture_output=True, text=True
+        )
+        return Done(done.returncode, done.stdout + done.stderr, tmp_path / out)
+
+    return run
+
+
+class KerasCopy:
+    def __init__(self, folder):
+        self.folder = folder
+        shutil.copytree(targets.package_folder("keras", None), folder / "keras")
+
+    def __str__(self):
+        return str(self.folder)
+
+    def plant(self, file, old, new):
+        path = self.folder / "keras/src" / file
+        assert old in path.read_text()
+        path.write_text(path.read_text().replace(old, new))
+        shutil.rmtree(path.parent / "__pycache__", ignore_errors=True)
+
+    def plant_in_gru(self, statement):
+        start = "    def call(self, inputs, states, training=False):\n"
+        self.plant("layers/rnn/gru.py", start, f"{start}        {statement}\n")
+
+
+@pytest.fixture
+def keras_copy(tmp_path):
+    return KerasCopy(tmp_path / "my keras ü")

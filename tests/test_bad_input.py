@@ -1,0 +1,109 @@
+"""Bad input gets exit 2 and one message, before any slow import, and harms no earlier result."""
+
+import json
+import resource
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from rnnconform.cli import main
+
+STORED = Path(__file__).with_name("stored") / "results-1.json"
+
+
+@pytest.fixture
+def refusal(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    earlier = tmp_path / "rnnconform-report/results.json"
+    earlier.parent.mkdir()
+    shutil.copy(STORED, earlier)
+
+    def message(*words):
+        assert main(list(words)) == 2
+        assert earlier.read_bytes() == STORED.read_bytes()
+        (line,) = capsys.readouterr().err.splitlines()
+        return line
+
+    return message
+
+
+@pytest.mark.parametrize(
+    ("command", "words"),
+    [
+        ("run --where mdoe=xla", "Did you mean 'mode'"),
+        ("run --where mode=xal", "Did you mean 'xla'"),
+        ("run --where mode", "has no value"),
+        ("run --where mode=session", "Keras 3 cannot train"),
+        ("run --tier gat", "Did you mean 'gate'"),
+        ("run --case layers,unrol", "Did you mean 'unroll'"),
+        ("run --case layers,model=sequential,return_state", "one chain"),
+        ("run --case own_cell", "rnnconform check"),
+        ("run --shard 4/3", "impossible"),
+        ("run --keras-src .", "holds no keras"),
+        ("run --backend torch", "torch is not installed"),
+        ("run --keras tf_keras --backend jax", "only on TensorFlow"),
+        ("run --timeout 0", "positive"),
+        ("run -n -1", "negative"),
+        ("run --out rnnconform-report/results.json/x", "cannot write"),
+        ("run --baseline rnnconform-report/results.json", "overwrite its baseline"),
+        ("run --baseline rnnconform-report/results.json --out b --tier full", "Leave --tier out"),
+        ("run --rules absent.toml", "cannot read"),
+        ("check cells.py:Cell", "not MODULE:NAME"),
+        ("check absent:Cell", "no module absent"),
+        ("explain layer,unroll", "Did you mean 'layers'"),
+        ("bisect 00000000 --keras-src . --good a", "unknown finding"),
+        ("merge rnnconform-report/results.json", "not a shard"),
+        ("report rnnconform-report", "not a file"),
+        ("rnu", "invalid choice"),
+    ],
+)
+def test_a_wrong_command(refusal, command, words):
+    assert words in refusal(*command.split())
+
+
+def edited(**changes):
+    return json.dumps(json.loads(STORED.read_text()) | changes).encode()
+
+
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [
+        (b"", "not a whole results file"),
+        (STORED.read_bytes()[:999], "not a whole results file"),
+        (b'{"tests": []}', "not a whole results file"),
+        (b"\x89PNG\xff", "not a whole results file"),
+        (b'{"a":' + b"[" * 100_000, "not a whole results file"),
+        (edited(format=2), "Upgrade rnnconform"),
+        (edited(complete=False), "incomplete"),
+    ],
+    ids=range(7),
+)
+def test_a_wrong_baseline(refusal, content, words):
+    Path("base.json").write_bytes(content)
+    assert words in refusal("run", "--baseline=base.json")
+
+
+@pytest.mark.parametrize(("option", "megabytes"), [("--baseline", 2000), ("--rules", 3)])
+def test_a_file_past_the_limit_is_not_read(refusal, option, megabytes):
+    with Path("huge").open("wb") as file:
+        file.truncate(megabytes << 20)
+    assert "larger than the limit" in refusal("run", f"{option}=huge")
+
+
+def test_a_full_disk_leaves_the_earlier_results(tmp_path):
+    earlier = tmp_path / "rnnconform-report/results.json"
+    earlier.parent.mkdir()
+    shutil.copy(STORED, earlier)
+    done = subprocess.run(
+        [sys.executable, "-m", "rnnconform", "run", "--tier=smoke"],
+        cwd=tmp_path,
+        capture_output=True,
+        text=True,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096)),
+    )
+    assert done.returncode == 2
+    assert done.stderr.startswith("rnnconform: cannot write")
+    assert [file.read_bytes() for file in earlier.parent.iterdir()] == [STORED.read_bytes()]

@@ -1,0 +1,102 @@
+"""`rnnconform check`, on correct cells and on cells with one mistake."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+import rnnconform
+from rnnconform import judging
+from rnnconform.adapters import OwnCell
+from rnnconform.execute import run_case
+from rnnconform.options import Options
+from rnnconform.planning import make_plan
+from rnnconform.reports.errors import BadInput
+from rnnconform.subjects.own_cell import Own
+
+PATH = {"PYTHONPATH": f"{Path(__file__).parent}:{Path(__file__).parents[1] / 'examples'}"}
+
+
+def judged(framework, factory, step=None, where=("mode=eager",), tier="gate"):
+    """Runs in this process, which saves each cell the import of Keras."""
+    framework = replace(framework, own=OwnCell(factory, step, 3))
+    Own.prepare(framework)
+    plan = make_plan(Options(tier, where, factory=factory, step=step))
+    for case_id in sorted(plan.cases, key=len):
+        for result, _ in run_case(case_id, 0, framework):
+            judging.judge(result, plan)
+            yield result
+
+
+@pytest.mark.parametrize(
+    "factory",
+    [
+        *(f"cells:{name}" for name in ("Peephole", "LayerNormalised", "IndRNN", "WeightedAverage")),
+        "broken_cells:stock_gru",
+        "broken_cells:stock_lstm_cell",
+    ],
+)
+def test_a_correct_cell_passes(framework, factory):
+    found = list(judged(framework, factory, where=(), tier="smoke"))
+    assert [(r.key, r.symptoms) for r in found if r.unexpected] == []
+    assert sum(result.outcome == "pass" for result in found) >= 10
+
+
+@pytest.mark.parametrize(
+    ("factory", "check"),
+    [
+        ("forgets_an_argument", "config_round_trip"),
+        ("NormalisesOverTheBatch", "rows_are_independent"),
+        ("AlwaysDrops", "repeatable_inference"),
+        ("StopsAGradient", "gradients_match_finite_differences"),
+        ("ReadsTheStaticBatchSize", "unknown_batch_and_time"),
+        ("HardCodesFloat32", "dtype_policy"),
+        ("DeclaresNoOutputSize", "declared_sizes"),
+        ("CountsStepsInPython", "works_when_compiled"),
+        ("UsesNumPy", "works_when_compiled"),
+        ("KeepsAMatrixOutsideItsWeights", "save_round_trip"),
+    ],
+)
+def test_a_mistake_fails_the_check_that_names_it(framework, factory, check):
+    found = judged(framework, f"broken_cells:{factory}", where=["mode=eager,graph"])
+    assert any(result.unexpected and result.check == check for result in found)
+
+
+def test_a_wrong_step_function_is_told_from_a_right_one(framework):
+    result = next(judged(framework, "broken_cells:Plain", "broken_cells:wrong_step", ["trial=oracle"]))
+    assert (result.check, result.outcome) == ("agrees_with_your_step_function", "wrong")
+
+
+def test_a_fault_of_keras_is_not_blamed_on_the_cell(cli, keras_copy):
+    keras_copy.plant("layers/rnn/rnn.py", "            mask=mask,\n            unroll", "            unroll")
+    cases = ["--case=own_cell", "--case=own_cell,trial=mask"]
+    done = cli("check", "cells:IndRNN", *cases, f"--keras-src={keras_copy}", env=PATH)
+    assert done.status == 0
+    assert "your cell is not to blame" in done.text
+
+
+def test_the_command_says_what_is_wrong(cli):
+    done = cli("check", "broken_cells:NormalisesOverTheBatch", "--where=mode=eager", "-n1", env=PATH)
+    assert done.status == 1
+    assert "depends on the other rows" in done.text
+
+
+@pytest.mark.parametrize(
+    ("factory", "words"),
+    [
+        ("broken_cells:raising_factory", "raises RuntimeError: no GPU licence"),
+        ("cells:IndRN", "Did you mean 'IndRNN'"),
+        ("builtins:dict", "neither a cell"),
+    ],
+)
+def test_a_wrong_factory_is_refused(framework, factory, words):
+    with pytest.raises(BadInput, match=words):
+        next(judged(framework, factory))
+
+
+def test_from_python_with_a_step_function():
+    import cells
+
+    run = rnnconform.check(cells.MinimalGated, cells.minimal_gated_step, tier="smoke", workers=1)
+    assert run.status == 0
+    assert "agrees_with_your_step_function" in {result.check for result in run.results}

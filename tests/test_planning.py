@@ -1,0 +1,96 @@
+import itertools
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from rnnconform.covering import Cube, cover
+from rnnconform.options import Options
+from rnnconform.planning import make_plan
+from rnnconform.shrink import needs, shrink
+from rnnconform.space import Axis, Goal, Invalid, Space, when
+from rnnconform.suite import suite_of
+
+
+@st.composite
+def spaces(draw):
+    axes = []
+
+    def condition(most):
+        picked = draw(st.lists(st.sampled_from(axes), min_size=1, max_size=most, unique_by=id))
+        some = [draw(st.lists(st.sampled_from(a.values), min_size=1, max_size=2)) for a in picked]
+        return {axis.name: values for axis, values in zip(picked, some, strict=True)}
+
+    for name in "abcdef"[: draw(st.integers(3, 6))]:
+        only = condition(1) if axes and draw(st.booleans()) else {}
+        axes.append(Axis(name, tuple("xyz"[: draw(st.integers(2, 3))]), only))
+    constraints = [Invalid("no", condition(3)) for _ in range(draw(st.integers(0, 3)))]
+    return Space("s", axes, constraints), [condition(2) for _ in range(draw(st.integers(0, 2)))]
+
+
+def tuples(cases, strength):
+    values = ([pair for pair in case.items() if pair[0] != "suite"] for case in cases)
+    return {t for v in values for n in range(1, strength + 1) for t in itertools.combinations(v, n)}
+
+
+@settings(max_examples=150)
+@given(spaces(), st.integers(1, 3))
+def test_a_plan_covers_what_brute_force_finds_valid(drawn, strength):
+    space, avoid = drawn
+    every, plan = list(space.product()), cover(space, [Goal(strength)], avoid=avoid)
+    assert all(case in every for case in plan)
+    assert tuples(plan, strength) == tuples(every, strength)
+    assert Cube(space, [Goal(strength)]).count(plan) == len(tuples(every, strength))
+
+    def clean(cases):
+        return [case for case in cases if not any(map(case.meets, avoid))]
+
+    assert tuples(clean(plan), strength) == tuples(clean(every), strength)
+
+
+@pytest.fixture(scope="module")
+def gate():
+    return make_plan(Options()).cases
+
+
+def crossed(cases, *axes, **within):
+    return {tuple(case[a] for a in axes) for case in cases.values() if case.meets(when(**within))}
+
+
+def test_the_gate_crosses_the_missions_axes(gate):
+    assert len(crossed(gate, "mode", "model", "keras_tensors", suite="layers")) == 3 * 3 * 2
+    assert len(crossed(gate, "mode", "model", "values", suite="composites")) == 3 * 3 * 6
+
+
+def test_an_id_gives_its_case_back(gate):
+    assert all(suite_of(case_id).space.parse(case_id) == case for case_id, case in gate.items())
+
+
+def test_where_plans_within_the_restriction(gate):
+    narrow = make_plan(Options(where=["layer=GRU", "mode=xla"])).cases
+    assert crossed(narrow, "layer", "mode") == {("gru", "xla")}
+    assert len(narrow) > sum(case.meets(when(layer="gru", mode="xla")) for case in gate.values())
+
+
+def test_shards_lose_and_repeat_nothing_and_cost_alike(gate):
+    shards = [make_plan(Options(shard=f"{i}/3")).cases for i in (1, 2, 3)]
+    assert sorted(itertools.chain(*shards)) == sorted(gate)
+    costs = [sum(suite_of(at).space.cost(case) for at, case in s.items()) for s in shards]
+    assert max(costs) < 1.02 * min(costs)
+
+
+def test_the_plan_does_not_depend_on_the_hash_seed(cli):
+    first, second = (cli("plan", "--tier=smoke", env={"PYTHONHASHSEED": s}) for s in "12")
+    assert first.status == 0
+    assert first.text == second.text
+
+
+def test_shrinking_keeps_only_what_is_needed():
+    space = Space("s", [Axis(name, ("x", "y", "z")) for name in "abcdef"])
+
+    def shows(case):
+        return case["b"] != "x" and case["e"] == "z"
+
+    smallest = shrink(space, space.case(dict.fromkeys("abcdef", "z")), shows)
+    assert space.id_of(smallest) == "s,b=y,e=z"
+    assert needs(space, smallest, shows) == {"suite": ["s"], "b": ["y", "z"], "e": ["z"]}
