@@ -21,6 +21,10 @@ Pair = tuple[Array, Array]  # values, and which of them to keep
 CELL = """\
 def worth(values, keep):
     return (values + 0.25) * tf.cast(keep, values.dtype)
+def kept(value, place):
+    if type(value).__name__ != {type_name!r}:
+        raise TypeError(f"lost type of {{place}}: {{describe(value)}}.")
+    return value
 def whole(values, width):
     return tf.convert_to_tensor(values), tf.ones_like(values, "bool")
 @keras.utils.register_keras_serializable()
@@ -34,7 +38,7 @@ class Cell(layers.Layer):
         ones = tf.ones((batch_size, {units}))
         return {make_state}(ones / 2, ones * tf.range({units}.0) < 2)
     def call(self, inputs, states, constants=None):
-        x, x_keep = {read_input}(inputs, {features})
+        x, x_keep = {read_input}({input}, {features})
         h, h_keep = {read_state}({state}, {units})
         total = worth(x, x_keep) @ self.w[0] + worth(h, h_keep) @ self.w[1]{constants}
         keep = tf.gather({flags}, [0, 1, 0, 1, 1], axis=1)
@@ -48,12 +52,18 @@ def cell_text(kinds: dict[str, Kind], shapes: Sequence[tuple[int, int]], nested:
         plain = {"read": "whole", "make": "(lambda values, keep: values)"}
         return plain[name] if kinds[place] is DENSE else name
 
+    def given(place: str, text: str) -> str:
+        # A list for a tuple is harmless, and so is a tensor for what converts to one.
+        loose = kinds[place].type_name in ("Tensor", "list", "tuple")
+        return text if loose else f"kept({text}, {place!r})"
+
     # A lone dense state, or what converts to one, comes in a sequence.
     listed = not kinds["state"].flagged
     new_state = f"{verb('make', 'state')}(h, tf.not_equal(keep, h_keep))"
-    constants = f" + worth(*{verb('read', 'constants')}(constants[0], {CONSTANTS})) @ self.w[2]"
+    constant = given("constants", "constants[0]")
+    constants = f" + worth(*{verb('read', 'constants')}({constant}, {CONSTANTS})) @ self.w[2]"
     return CELL.format(
-        state_size=f"make({UNITS}, {UNITS})" if nested else UNITS,
+        state_size=f"pack({UNITS}, {UNITS})" if nested else UNITS,
         units=UNITS,
         features=FEATURES,
         shapes=shapes,
@@ -61,7 +71,9 @@ def cell_text(kinds: dict[str, Kind], shapes: Sequence[tuple[int, int]], nested:
         read_state=verb("read", "state"),
         make_state=verb("make", "state"),
         make_output=verb("make", "output"),
-        state="states[0]" if listed else "unwrapped(states)",
+        type_name=next((kind for kind in kinds.values() if kind is not DENSE), DENSE).type_name,
+        input=given("input", "inputs"),
+        state="states[0]" if listed else given("state", "unwrapped(states)"),
         new_state=f"[{new_state}]" if listed else f"rewrapped({new_state}, states)",
         constants=constants * (len(shapes) > 2),
         flags="x_keep" if kinds["input"].flagged else "x > 0",
@@ -74,6 +86,11 @@ class Given:
     mask: Array | None  # for a ragged sequence, which steps exist
     states: Sequence[Pair]  # one for each direction, or none
     constants: Pair | None
+
+
+def start_of(kind: Kind) -> Pair:
+    ones = np.ones((ROWS, UNITS))
+    return ones / 2, kind.settled(ones * np.arange(UNITS) < 2)
 
 
 def worth(values: Array, keep: Array) -> Array:
@@ -108,8 +125,7 @@ class CompositeReference:
         options, outputs, states = self.options, [], []
         both = bool(options["both_ways"])
         count = len(weights) // (1 + both)
-        ones = np.ones((len(given.x[0]), UNITS))
-        start = ones / 2, self.kinds["state"].settled(ones * np.arange(UNITS) < 2)
+        start = start_of(self.kinds["state"])
         for way in range(1 + both):
             h, keep = given.states[way] if given.states else start
             scan = loop.scan(

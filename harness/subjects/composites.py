@@ -1,8 +1,12 @@
 """The `composites` suite: composite values in each position, in CompositeRNN and in Keras's RNN."""
 
+import re
+
 import numpy as np
 
 from rnnconform.adapters import Framework
+from rnnconform.program import Raised
+from rnnconform.reports.results import Symptom
 from rnnconform.space import Axis, Case, Goal, Invalid, Space, flag, when
 from rnnconform.subject import Mistakes, once
 from rnnconform.subjects import common
@@ -19,6 +23,7 @@ from rnnconform.subjects.composite_reference import (
     Pair,
     cell_text,
     in_time,
+    start_of,
 )
 from rnnconform.subjects.kinds import DENSE, KINDS
 from rnnconform.subjects.layers import ONE_CHAIN
@@ -75,6 +80,16 @@ class Composite(Differentiated):
         self.pairs = [("input", self.given.x), *(("state", each) for each in self.given.states)]
         self.pairs += [("constants", self.given.constants)] if self.given.constants else []
         self.masked = self.given.mask is not None and not self.in_time
+
+    def do(self, source: str, stage: str = "call") -> None:
+        """The cell raises if it is handed another type. Keras itself was silent about that."""
+        try:
+            super().do(source, stage)
+        except Raised as raised:
+            if lost := re.search(r"lost type of (\w+): (\w+)\.", raised.symptom.message):
+                raised.symptom = Symptom("call", "type", lost[1], message="has the wrong type")
+                raised.symptom.got, raised.symptom.expected = lost[2], self.kind.type_name
+            raise
 
     def _pair(self, place: str, *shape: int) -> Pair:
         keep = self.kinds[place].settled(self.random.random(shape) < 0.6)
@@ -143,7 +158,8 @@ class Composite(Differentiated):
     def build(self) -> None:
         nested = self.case["values"] == "nested" and self.kinds["state"] is not DENSE
         self.do(common.OWN_LAYERS * self.own, "import")
-        self.do(f"STEPS = {STEPS}\n{self.kind.text}\n{HELPERS}", "construct")
+        self.do(f"ROWS, STEPS, FEATURES = {ROWS, STEPS, FEATURES}", "construct")
+        self.do(f"{self.kind.text}\n{HELPERS}", "construct")
         self.do(OWN_STATES if self.own else STOCK_STATES, "construct")
         self.do(cell_text(self.kinds, self.shapes, nested), "construct")
         self.do(f"rnn = {self._layer()}\n{self._wire()}", "construct")
@@ -175,8 +191,8 @@ class Composite(Differentiated):
         if self.options["stateful"] and self.own:
             self.do("rnn.reset_state()", "reset")
         elif self.options["stateful"]:
-            start = f"tf.nest.flatten(rnn.cell.get_initial_state(batch_size={ROWS}))"
-            pairs = f"zip(tf.nest.flatten(rnn.states), {start})"
+            self.program.bind("start", self.kinds["state"].components(*start_of(self.kinds["state"])))
+            pairs = "zip(tf.nest.flatten(rnn.states), start)"
             self.do(f"for pair in {pairs}: {self.keras.assign.format('pair[0]', 'pair[1]')}", "reset")
 
     def enter(self, method: str) -> None:

@@ -29,18 +29,17 @@ class Kind:
 
     def components(self, values: Array, keep: Array) -> list[Array]:
         """In the order of tf.nest.flatten with expand_composites."""
-        return [values, keep][: 1 + self.flagged][:: -1 if self.values_at else 1]
+        if not self.flagged:
+            return [values]
+        return [values, keep.astype("float32")][:: -1 if self.values_at else 1]
 
     def described(self, shape: Sequence[int]) -> Any:
         """What the program's `describe` gives for a value of this shape."""
         return self.type_name
 
     def symbol(self, shape: Sequence[int | None], maker: str) -> str:
-        symbols = [
-            f"keras.Input({tuple(shape[1:])}, {shape[0]}, dtype={dtype!r})"
-            for dtype in self.components("float32", "bool")
-        ]
-        return f"pack({', '.join(symbols)})" if self.flagged else symbols[0]
+        symbol = f"keras.Input({tuple(shape[1:])}, {shape[0]})"
+        return f"pack({symbol}, {symbol})" if self.flagged else symbol
 
 
 class Extension(Kind):
@@ -80,7 +79,8 @@ def _nest(pack: str, read: str, type_name: str, before: str = "", values_at: int
     first = "keep, values" if values_at else "values, keep"
     text = (
         f"{before}pack = lambda {first}: {pack}\n"
-        f"make = lambda values, keep: {pack}\nread = lambda value, width: {read}"
+        f"make = lambda values, keep: pack(values=values, keep=tf.cast(keep, 'float32'))\n"
+        f"read = lambda value, width: ({read.format('values', 0)}, {read.format('keep', 1)} > 0)"
     )
     return Kind(text, type_name, values_at)
 
@@ -91,7 +91,7 @@ BOX = """\
 class Box:
     def __init__(self, held):
         self.held, self.shape, self.dtype = held, held.shape, held.dtype
-tf.register_tensor_conversion_function(Box, lambda box, dtype=None, **_: tf.cast(box.held, dtype or box.dtype))
+tf.register_tensor_conversion_function(Box, lambda box, dtype=None, **_: tf.cast(box.held * 1, dtype or box.dtype))
 """
 CONVERTIBLE = f"""\
 {BOX}pack = make = lambda values, keep=None: Box(values)
@@ -140,7 +140,10 @@ def read(value, width):
     return tf.gather(tf.pad(value.values, [[0, 1]]), ends), keep
 """
 SPARSE = """\
-pack = tf.SparseTensor
+def pack(*parts):
+    value = tf.SparseTensor(*parts)
+    value.set_shape([ROWS, STEPS, FEATURES] if value.shape.rank == 3 else [ROWS, None])
+    return value
 make = lambda values, keep: tf.SparseTensor(at := tf.where(keep), tf.gather_nd(values, at), tf.shape(keep, "int64"))
 def read(value, width):
     spread = lambda x: tf.ensure_shape(tf.scatter_nd(value.indices, x, value.dense_shape), [None, width])
@@ -151,10 +154,10 @@ PAIR = "import collections\nPair = collections.namedtuple('Pair', 'values keep')
 DENSE = Kind(PLAIN + ALL_KEPT, "Tensor", flagged=False)
 KINDS: dict[str, Kind] = {
     "dense": DENSE,
-    "tuple": _nest("(values, keep)", "value", "tuple"),
-    "list": _nest("[values, keep]", "value", "list"),
-    "dict": _nest("dict(values=values, keep=keep)", "(value['values'], value['keep'])", "dict", "", 1),
-    "namedtuple": _nest("Pair(values, keep)", "(value.values, value.keep)", "Pair", PAIR),
+    "tuple": _nest("(values, keep)", "value[{1}]", "tuple"),
+    "list": _nest("[values, keep]", "value[{1}]", "list"),
+    "dict": _nest("dict(values=values, keep=keep)", "value[{0!r}]", "dict", "", 1),
+    "namedtuple": _nest("Pair(values, keep)", "value.{0}", "Pair", PAIR),
     "in_step": Ragged(RAGGED, "RaggedTensor"),
     "in_time": DENSE,
     "sparse": Sparse(SPARSE, "SparseTensor", values_at=1),

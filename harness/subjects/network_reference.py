@@ -61,7 +61,8 @@ class NetworkReference:
     @cached_property
     def second(self) -> Flow:
         """A stateful layer, called on the same data again."""
-        if self.data.states and self.keras.given_state_always_wins:
+        wins = self.keras.given_state_always_wins or self.case["rnn"] == "composite"
+        if self.data.states and wins:
             return self.first
         return self.forward(replace(self.data, states=self.first.states or ()))
 

@@ -26,8 +26,8 @@ OPS: dict[str, tuple[str, Callable[[Any], Any]]] = {
 }
 # What a v1 model cannot hold: an op that takes or gives such a tensor.
 COMPOSITE_OPS = {
-    "ragged": f"layers.Lambda(lambda y: y)(keras.Input((None, {WIDTH}), ragged=True) * 2)",
-    "sparse": f"layers.Lambda(lambda y: y)(keras.Input(({WIDTH},), sparse=True) * 2)",
+    "ragged": "keras.Model(x := keras.Input((None, 2), ragged=True), tf.cast(x, 'int32'))",
+    "sparse": "keras.Model(x := keras.Input((2,), sparse=True), tf.cast(x, 'int32'))",
 }
 
 

@@ -70,7 +70,10 @@ def _taking_leaves(call: Callable[..., Any]) -> Callable[..., Any]:
         if "mask" in parameters and given.get("mask") is None and args:
             masks = map(adapter.mask_of, split(args[0]).leaves)
             kwargs["mask"] = next((mask for mask in masks if mask is not None), None)
-        return pack(call(self, *args, **kwargs))
+        packed = pack(call(self, *args, **kwargs))
+        if adapter.in_session():  # where Keras replaces each mask with what compute_mask gives
+            vars(self)["_masks"] = [adapter.mask_of(leaf) for leaf in tf.nest.flatten(packed)]
+        return packed
 
     def on_leaves(self: Any, inputs: Any, structure: Any = None, training: Any = None, **kwargs: Any) -> Any:
         if isinstance(structure, str):
@@ -116,8 +119,9 @@ class Boundary:
         """Shapes do not describe a composite, so weights are made in the first call."""
         self.built = True
 
-    def compute_mask(self, inputs: Any, mask: Any = None) -> None:
+    def compute_mask(self, inputs: Any, mask: Any = None) -> Any:
         """`call` has put each mask on its tensor."""
+        return vars(self).pop("_masks", None)
 
     def compute_output_spec(self: Any, inputs: Any, structure: str, **_: Any) -> Any:
         specs = [adapter.spec(*adapter.describe(leaf)) for leaf in inputs]

@@ -84,8 +84,7 @@ class Timeline:
             picks = tf.range(tf.cast(self.batch, tf.int64)) * tf.cast(self.steps, tf.int64) + step
         if not rows.depth:
             return self._dense_reader(tf.gather(rows.parts[0], picks))
-        if not self.unroll:
-            refuse_under_xla("The input")
+        refuse_under_xla("The input")
         rows = rows.gather(tf.reshape(picks, [-1]))
         edges, readers = tf.range(self.steps + 1) * self.batch, []
         for level, part in enumerate(rows.parts):
