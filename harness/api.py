@@ -11,9 +11,10 @@ from rnnconform.reports.results import Run
 
 
 def run(workers: int | None = None, **options: Any) -> Run:
-    """`rnnconform run`. The options have the names of the command's. Without `out`, no file is kept."""
+    """`rnnconform run`. It takes the command's options. Without `out`, no file is kept."""
     with tempfile.TemporaryDirectory() as out:
-        return engine.run(Options(**{"out": out} | options), workers)
+        options.setdefault("out", out)
+        return engine.run(Options(**options), workers)
 
 
 def check(

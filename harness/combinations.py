@@ -33,7 +33,7 @@ def combine(**kwargs: Any) -> list[Combination]:
 
 
 def times(*combined: Sequence[Combination]) -> list[Combination]:
-    product = []
+    product: list[Combination] = []
     for chosen in itertools.product(*combined):
         pairs = [pair for combination in chosen for pair in combination.items()]
         product.append(OrderedDict(pairs))
@@ -93,14 +93,18 @@ class ParameterModifier:
     def __init__(self, parameter_name: str = "") -> None:
         self._parameter_name = parameter_name
 
-    def modified_arguments(self, kwargs: Combination, requested_parameters: Sequence[str]) -> Combination:
+    def modified_arguments(
+        self, kwargs: Combination, requested_parameters: Sequence[str]
+    ) -> Combination:
         return {}
 
 
 class OptionalParameter(ParameterModifier):
     """A key that a test receives only if it asks for it."""
 
-    def modified_arguments(self, kwargs: Combination, requested_parameters: Sequence[str]) -> Combination:
+    def modified_arguments(
+        self, kwargs: Combination, requested_parameters: Sequence[str]
+    ) -> Combination:
         wanted = self._parameter_name in requested_parameters
         return {} if wanted else {self._parameter_name: self.DO_NOT_PASS_TO_THE_TEST}
 
@@ -180,7 +184,12 @@ def generate(
 
 
 def _run(
-    combination: Combination, meanings: Sequence[TestCombination], test: Any, /, *args: Any, **kwargs: Any
+    combination: Combination,
+    meanings: Sequence[TestCombination],
+    test: Any,
+    /,
+    *args: Any,
+    **kwargs: Any,
 ) -> Any:
     verdicts = [meaning.should_execute_combination(dict(combination)) for meaning in meanings]
     if reasons := [str(reason) for runs, reason in verdicts if not runs]:

@@ -12,6 +12,9 @@ import numpy as np
 from rnnconform.solver import Domains, Solver, outside
 from rnnconform.space import Case, Condition, Goal, Space
 
+# How many new combinations a value must cover, to be worth the time of one default case.
+PRICE = 2.0
+
 
 class Cube:
     """The combinations that a list of goals asks for."""
@@ -127,13 +130,13 @@ class _Planner:
         return case
 
     def _fill(self, solver: Solver, domains: Domains, careful: bool) -> Case | None:
-        """Adds the value that covers most, again and again. Unless careful, it may dead-end."""
+        """Adds the value that covers most for its cost, in turn. Unless careful, it may dead-end."""
         cube = self.cube
-        gain = self.open[0, 0] + self.random.random(len(cube.axis)) / 4 - np.log(cube.cost)
+        gain = self.open[0, 0] + self.random.random(len(cube.axis)) / 4
         gain += 1e9 * np.array([domains[axis] == bits for axis, bits in cube.literals])
         gain[0] = -np.inf
-        row = [0]
-        while gain[best := int(gain.argmax())] > -np.inf:
+        row, cost = [0], 1.0
+        while gain[best := int((gain - PRICE * cost * (cube.cost - 1)).argmax())] > -np.inf:
             gain[best] = -np.inf
             narrowed = solver.narrow(domains, cube.literals[best])
             if narrowed and (not careful or solver.solvable(narrowed)):
@@ -141,6 +144,7 @@ class _Planner:
                 gain[cube.axis == cube.axis[best]] = -np.inf
                 gain += self.open[best, row].sum(axis=0)
                 row.append(best)
+                cost *= cube.cost[best]
         chosen = dict(cube.named[number] for number in row[1:])
         case = cube.space.case(chosen)
         absent = [

@@ -21,6 +21,8 @@ def run_case(
     case = suite.space.parse(case_id)
     started = time.perf_counter()
     subject = suite.subject(case, seed_of(case_id, seed), framework)
+    framework.backend.name_functions_after(case_id)
+    subject.value(framework.keras.restart_names, "import")
     with subject.program.scope:
         for check in suite.checks_of(case):
             if only and check.name not in only:

@@ -11,7 +11,7 @@ import pytest
 
 @pytest.fixture(params=["eager", "graph", "xla"])
 def keras_mode(request: pytest.FixtureRequest) -> Any:
-    """Has a `name`, and `run(model, inputs)` and `compile(model, ...)`, of which one must be used."""
+    """Has a `name`. The test must use its `run(model, inputs)` or its `compile(model, ...)`."""
     from rnnconform.helpers import modes
 
     if reason := modes.why_invalid(request.param):

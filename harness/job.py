@@ -1,5 +1,6 @@
 """What another process needs to run cases."""
 
+import gc
 import sys
 from dataclasses import dataclass
 from pathlib import Path
@@ -60,6 +61,7 @@ class Job:
             sys.path += [folder for folder in self.folders if folder not in sys.path]
             for suite in suites(own_cell=True).values():
                 suite.subject.prepare(framework)
+        gc.freeze()  # or each collection would walk the whole framework
         return framework
 
     def attempt(

@@ -57,7 +57,9 @@ def run_all_keras_modes(
     if not always_skip_eager:
         variants["_v2_eager"] = mode(True)
     if FRAMEWORK.backend.behaves_as_v1() and not always_skip_v1:
-        variants["_v1_session"] = mode(False, False, "graph", lambda case: case.session(config=config))
+        variants["_v1_session"] = mode(
+            False, False, "graph", lambda case: case.session(config=config)
+        )
     if jit_compile:
         variants["_v2_xla"] = mode(False, jit=True)
     return decorator(variants, test_or_class)
@@ -71,7 +73,9 @@ def run_with_all_model_types(test_or_class: Any = NOTHING, exclude_models: Names
     return decorator({f"_{name}": variant(name) for name in names}, test_or_class)
 
 
-def run_with_all_saved_model_formats(test_or_class: Any = NOTHING, exclude_formats: Names = None) -> Any:
+def run_with_all_saved_model_formats(
+    test_or_class: Any = NOTHING, exclude_formats: Names = None
+) -> Any:
     keras_3 = FRAMEWORK.keras.generation == 3
 
     def scope(name: str) -> AbstractContextManager[Any]:

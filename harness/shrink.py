@@ -53,4 +53,4 @@ def needs(space: Space, case: Case, shows: Shows) -> dict[str, list[Value]]:
                 yield value
 
     needed = [a for a in space.axes if case[a.name] not in (a.default, a.smallest, None)]
-    return {"suite": [space.name]} | {axis.name: list(showing(axis)) for axis in needed}
+    return {"suite": [space.name], **{axis.name: list(showing(axis)) for axis in needed}}

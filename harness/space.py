@@ -16,7 +16,7 @@ Condition = Mapping[str, Sequence[Value | None]]
 
 def when(**wanted: Value | Sequence[Value | None] | None) -> Condition:
     return {
-        axis: values if isinstance(values, tuple | list) else [values]  # type: ignore[list-item]
+        axis: values if isinstance(values, tuple | list) else [values]
         for axis, values in wanted.items()
     }
 

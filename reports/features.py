@@ -29,7 +29,9 @@ class Feature:
     blamed_on: Sequence[str]
 
 
-def _features(group: str, table: Mapping[str, Condition], **context: Sequence[Value]) -> Iterator[Feature]:
+def _features(
+    group: str, table: Mapping[str, Condition], **context: Sequence[Value]
+) -> Iterator[Feature]:
     return (Feature(group, name, {**context, **when}, list(when)) for name, when in table.items())
 
 
@@ -143,7 +145,10 @@ def standings(run: Run) -> Table:
     for finding in run.findings:
         for key in finding.results:
             causes[key].append(finding)
-    blame = {finding.id: {f for f in range(len(FEATURES)) if _blamed(finding, FEATURES[f])} for finding in run.findings}
+    blame = {
+        finding.id: {f for f in range(len(FEATURES)) if _blamed(finding, FEATURES[f])}
+        for finding in run.findings
+    }
     cases: dict[str, list[Result]] = defaultdict(list)
     for result in run.results:
         if result.outcome != "not_run":

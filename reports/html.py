@@ -34,7 +34,7 @@ def page(runs: Sequence[Run], tables: Sequence[Table]) -> str:
 def _target(run: Run, name: str) -> dict[str, Any]:
     target, selection = run.target, run.selection
     facts = {
-        "Versions": f"{target.package} {target.version}, {target.backend} {target.backend_version}, {target.device}",
+        "Versions": f"{target.name} {target.backend_version}, {target.device}",
         "Plan": " ".join([f"tier {selection.tier}, seed {selection.seed}", *selection.where]),
         "Results": tally(run.results),
         "Coverage": run.coverage.text,
@@ -52,5 +52,9 @@ def _target(run: Run, name: str) -> dict[str, Any]:
         }
         for finding in run.findings
     ]
-    verdict = {"status": run.status, "verdict": run.verdict, "plan": [selection.tier, selection.where, selection.cases]}
+    verdict = {
+        "status": run.status,
+        "verdict": run.verdict,
+        "plan": [selection.tier, selection.where, selection.cases],
+    }
     return {"name": name, "facts": [*facts.items()], "findings": findings, **verdict}

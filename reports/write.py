@@ -61,4 +61,6 @@ def _badge(run: Run, name: str) -> str:
     faults = sum(finding.outcome != "unsupported" for finding in run.findings)
     passed = (f"{faults} known faults", "#9a6700") if faults else ("conforms", "#1a7f37")
     text, colour = [passed, ("unexpected faults", "#cf222e"), ("no verdict", "#656d76")][run.status]
-    return TEMPLATES.get_template("badge.svg.jinja").render(name=legal_xml(name), text=text, colour=colour)
+    return TEMPLATES.get_template("badge.svg.jinja").render(
+        name=legal_xml(name), text=text, colour=colour
+    )

@@ -44,7 +44,9 @@ def gradients(s: Composite) -> None:
         return own + r.gradients[len(own) :]
 
     s.run_with_gradients()
-    expect_each(s, "gradients", "result['gradients']", by_component, "gradients", s.tolerance.gradients)
+    expect_each(
+        s, "gradients", "result['gradients']", by_component, "gradients", s.tolerance.gradients
+    )
 
 
 @conformance(COMPOSITES, needs=when(entry="call", stateful=True))

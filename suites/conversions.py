@@ -6,7 +6,14 @@ import autograd.numpy as np
 from rnnconform.adapters.generations import IS_SYMBOLIC
 from rnnconform.compare import TOLERANCES
 from rnnconform.space import when
-from rnnconform.subjects.conversions import ARRAY_LIKE, CONVERSIONS, FEATURES, STEPS, SYMBOLIC, Converted
+from rnnconform.subjects.conversions import (
+    ARRAY_LIKE,
+    CONVERSIONS,
+    FEATURES,
+    STEPS,
+    SYMBOLIC,
+    Converted,
+)
 from rnnconform.suite import conformance
 
 SYMBOL = f"keras.Input(({STEPS}, {FEATURES}))"
@@ -38,7 +45,9 @@ def wrapped_variable_keeps_its_gradient(s: Converted) -> None:
 @conformance(CONVERSIONS, needs=when(use=("through_layers", "through_models")), main=True)
 def symbolic_type_passes_through(s: Converted) -> None:
     s.build()
-    s.do(f"{SYMBOLIC}symbol = {SYMBOL}\nmodel = keras.Model(symbol, Boxing()(rnn(symbol)))", "build")
+    s.do(
+        f"{SYMBOLIC}symbol = {SYMBOL}\nmodel = keras.Model(symbol, Boxing()(rnn(symbol)))", "build"
+    )
     onward = "model.output" if s.case["use"] == "through_layers" else "model(model.input)"
     s.do(f"model = keras.Model(model.input, Boxing()({onward}))\ny = model(tf.constant(x))")
     s.expect_equal("output", "[seen[-1], type(y).__name__]", ["Box", "Box"], "type")
@@ -48,7 +57,9 @@ def symbolic_type_passes_through(s: Converted) -> None:
 @conformance(CONVERSIONS, needs=when(use="into_loss"), main=True)
 def symbolic_type_reaches_the_loss(s: Converted) -> None:
     s.build()
-    s.do(f"{SYMBOLIC}symbol = {SYMBOL}\nmodel = keras.Model(symbol, Boxing()(rnn(symbol)))", "build")
+    s.do(
+        f"{SYMBOLIC}symbol = {SYMBOL}\nmodel = keras.Model(symbol, Boxing()(rnn(symbol)))", "build"
+    )
     s.do("""
         def loss(y, predicted):
             seen.append(type(predicted).__name__)

@@ -62,7 +62,9 @@ def rows_are_independent(s: Own) -> None:
     expect_parts(s, "first_row", [y[:1] for y in s.arrays(s.value("result['parts']"))])
 
 
-def trial(name: str, needs: dict[str, object], advice: str, also: Callable[[Own], None] | None = None) -> None:
+def trial(
+    name: str, needs: dict[str, object], advice: str, also: Callable[[Own], None] | None = None
+) -> None:
     def check(s: Own) -> None:
         agrees_with_stepping(s)
         if also and not s.evidence:
@@ -163,7 +165,9 @@ def gradients_match_finite_differences(s: Own) -> None:
     assign = s.value(f"lambda w, value: {s.keras.assign.format('w', 'value')}")
 
     def total(x: np.ndarray) -> float:
-        return sum(np.sin(y.astype(float)).sum() for y, f in zip(s.expected(x), floats, strict=True) if f)
+        return sum(
+            np.sin(y.astype(float)).sum() for y, f in zip(s.expected(x), floats, strict=True) if f
+        )
 
     middle, random = total(s.x), np.random.default_rng(s.seed)
     for i, weight in enumerate([None, *s.value("weights")]):
@@ -173,7 +177,9 @@ def gradients_match_finite_differences(s: Own) -> None:
         for move in step, -step:
             if weight is not None:
                 assign(weight, value + move * direction)
-            slopes.append((total(value + move * direction if weight is None else s.x) - middle) / move)
+            slopes.append(
+                (total(value + move * direction if weight is None else s.x) - middle) / move
+            )
         if weight is not None:
             assign(weight, value)
         # At a kink the two slopes differ, and anything between them is right.
@@ -183,7 +189,9 @@ def gradients_match_finite_differences(s: Own) -> None:
         slope = f"(0 if {gradient} is None else ({s.backend.numpy}({gradient}) * direction).sum())"
         within = f"{min(slopes) - margin} <= {slope} <= {max(slopes) + margin}"
         name = "input" if weight is None else weight.name.lower()
-        s.expect_true(f"gradient of {name}", within.replace("nan", "np.nan"), "is wrong", "gradients")
+        s.expect_true(
+            f"gradient of {name}", within.replace("nan", "np.nan"), "is wrong", "gradients"
+        )
 
 
 @conformance(

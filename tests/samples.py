@@ -2,7 +2,9 @@
 
 from rnnconform.reports.results import Finding, Result, Run, Symptom, Target
 
-MARKUP = "<img src=x onerror=alert(1)></script>]]> **bold** [a](b) `c` | @all http://a.b \x1b\n::error::"
+MARKUP = (
+    "<img src=x onerror=alert(1)></script>]]> **bold** [a](b) `c` | @all http://a.b \x1b\n::error::"
+)
 
 
 def result(name, outcome="pass", **axes):
@@ -25,7 +27,9 @@ def sample(version, title=None, unexpected=False):
         for each in masked:
             each.symptoms, each.unexpected, each.known = [symptom], unexpected, [title]
         keys, needs = [each.key for each in masked], {"mask": ["right"]}
-        finding = Finding("0a", title, "wrong", "outputs", masked[0].id, needs, symptom, keys, unexpected)
+        finding = Finding(
+            "0a", title, "wrong", "outputs", masked[0].id, needs, symptom, keys, unexpected
+        )
         finding.reason, finding.script = title, f"print({title!r})\n"
         run.findings = [finding]
     return run

@@ -38,10 +38,17 @@ def test_the_harness_does_not_import_the_suites():
 
 def test_only_adapters_and_layers_import_a_framework_or_use_its_private_names():
     folders = ["harness", "suites", "reports", "reference_impl"]
-    found = {f for folder in folders for f, name in imports(folder) if name.split(".")[0] in FRAMEWORKS}
+    found = {
+        f for folder in folders for f, name in imports(folder) if name.split(".")[0] in FRAMEWORKS
+    }
     assert {file.parent.name for file in found} == {"adapters", "layers"}
     private = re.compile(r"__internal__|keras\.src|_keras_mask|_flatten_layers")
-    using = [f for folder in folders for f in (ROOT / folder).rglob("*.py") if private.search(f.read_text())]
+    using = [
+        f
+        for folder in folders
+        for f in (ROOT / folder).rglob("*.py")
+        if private.search(f.read_text())
+    ]
     assert [f for f in using if "adapter" not in str(f.relative_to(ROOT))] == []
 
 
@@ -65,14 +72,20 @@ def test_every_argument_of_the_installed_layers_is_covered(framework, monkeypatc
     import keras
 
     text, do = [], Program.do
-    monkeypatch.setattr(Program, "do", lambda self, source, stage: text.append(source) or do(self, source, stage))
+    monkeypatch.setattr(
+        Program, "do", lambda self, source, stage: text.append(source) or do(self, source, stage)
+    )
     plan = make_plan(Options(where=["mode=eager", "suite=layers,time_distributed"]))
     for case_id in plan.cases:
         list(run_case(case_id, 0, framework, ["config"]))
-    list(run_case("layers,initial_state,mask=right,mask_source=argument", 0, framework, ["outputs"]))
+    list(
+        run_case("layers,initial_state,mask=right,mask_source=argument", 0, framework, ["outputs"])
+    )
     list(run_case("dropout", 0, framework, ["dropout_masks"]))
     passed = {"self", "kwargs", "sequences", "inputs", "states"}  # by position
-    calls = [node for source in text for node in ast.walk(parsed(source)) if isinstance(node, ast.Call)]
+    calls = [
+        node for source in text for node in ast.walk(parsed(source)) if isinstance(node, ast.Call)
+    ]
     passed |= {keyword.arg for call in calls for keyword in call.keywords}
     uncovered = []
     names = ["SimpleRNN", "GRU", "LSTM", "ConvLSTM1D", "ConvLSTM2D", "ConvLSTM3D", "RNN"]
@@ -80,7 +93,9 @@ def test_every_argument_of_the_installed_layers_is_covered(framework, monkeypatc
     for name in names:
         layer = getattr(keras.layers, name)
         for method in layer.__init__, layer.call:
-            uncovered += [f"{name}: {p}" for p in inspect.signature(method).parameters if p not in passed]
+            uncovered += [
+                f"{name}: {p}" for p in inspect.signature(method).parameters if p not in passed
+            ]
     assert uncovered == ["Bidirectional: weights"]  # which Keras 3 accepts and never reads
 
 

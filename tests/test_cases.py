@@ -16,7 +16,9 @@ def outcomes(framework, case_id, *checks):
 @pytest.mark.parametrize("keras_tensors", [True, False])
 def test_keras_tensors_decides_what_the_layer_first_sees(framework, model, keras_tensors):
     suite = suite_of("layers")
-    subject = suite.subject(suite.space.case({"model": model, "keras_tensors": keras_tensors}), 0, framework)
+    subject = suite.subject(
+        suite.space.case({"model": model, "keras_tensors": keras_tensors}), 0, framework
+    )
     subject.construct()
     subject.do("""
         seen = []
@@ -30,7 +32,9 @@ def test_keras_tensors_decides_what_the_layer_first_sees(framework, model, keras
     assert subject.value("seen[0]") == ("KerasTensor" if keras_tensors else "EagerTensor")
 
 
-@pytest.mark.parametrize("case_id", ["layers,mode=graph", "layers,mode=xla", "layers,mode=xla,entry=predict"])
+@pytest.mark.parametrize(
+    "case_id", ["layers,mode=graph", "layers,mode=xla", "layers,mode=xla,entry=predict"]
+)
 def test_a_case_that_falls_back_to_eager_does_not_pass(framework, case_id):
     import tensorflow as tf
 
@@ -48,7 +52,10 @@ def test_a_model_that_turns_xla_off_does_not_pass(framework):
     subject = suite.subject(suite.space.parse("layers,mode=xla,entry=predict"), 0, framework)
     subject.build()
     subject.do("rnn.supports_jit = False")
-    with pytest.warns(UserWarning, match="jit_compile"), pytest.raises(Exception, match="ran in graph mode"):
+    with (
+        pytest.warns(UserWarning, match="jit_compile"),
+        pytest.raises(Exception, match="ran in graph mode"),
+    ):
         subject.enter("predict")
 
 

@@ -63,12 +63,16 @@ def test_a_mistake_fails_the_check_that_names_it(framework, factory, check):
 
 
 def test_a_wrong_step_function_is_told_from_a_right_one(framework):
-    result = next(judged(framework, "broken_cells:Plain", "broken_cells:wrong_step", ["trial=oracle"]))
+    result = next(
+        judged(framework, "broken_cells:Plain", "broken_cells:wrong_step", ["trial=oracle"])
+    )
     assert (result.check, result.outcome) == ("agrees_with_your_step_function", "wrong")
 
 
 def test_a_fault_of_keras_is_not_blamed_on_the_cell(cli, keras_copy):
-    keras_copy.plant("layers/rnn/rnn.py", "            mask=mask,\n            unroll", "            unroll")
+    keras_copy.plant(
+        "layers/rnn/rnn.py", "            mask=mask,\n            unroll", "            unroll"
+    )
     cases = ["--case=own_cell", "--case=own_cell,trial=mask"]
     done = cli("check", "cells:IndRNN", *cases, f"--keras-src={keras_copy}", env=PATH)
     assert done.status == 0
@@ -76,7 +80,9 @@ def test_a_fault_of_keras_is_not_blamed_on_the_cell(cli, keras_copy):
 
 
 def test_the_command_says_what_is_wrong(cli):
-    done = cli("check", "broken_cells:NormalisesOverTheBatch", "--where=mode=eager", "-n1", env=PATH)
+    done = cli(
+        "check", "broken_cells:NormalisesOverTheBatch", "--where=mode=eager", "-n1", env=PATH
+    )
     assert done.status == 1
     assert "depends on the other rows" in done.text
 

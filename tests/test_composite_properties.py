@@ -10,11 +10,17 @@ from rnnconform.reference_impl.layers import CompositeRNN
 from rnnconform.reference_impl.layers.adapter import keras
 
 ROWS, STEPS = 3, 4
-tensors = st.tuples(st.sampled_from(["float32", "int32", "bool"]), st.sampled_from([(), (2,), (1, 3)]))
+tensors = st.tuples(
+    st.sampled_from(["float32", "int32", "bool"]), st.sampled_from([(), (2,), (1, 3)])
+)
 definitions = st.recursive(
     tensors,
     lambda inner: st.fixed_dictionaries(
-        {"fields": st.lists(inner, min_size=1, max_size=3), "tag": st.sampled_from(["a", 7, 0.5, None]), "shaped": st.booleans()}
+        {
+            "fields": st.lists(inner, min_size=1, max_size=3),
+            "tag": st.sampled_from(["a", 7, 0.5, None]),
+            "shaped": st.booleans(),
+        }
     ),
     max_leaves=4,
 ).filter(lambda definition: isinstance(definition, dict))
@@ -26,7 +32,9 @@ def maker(definition):
         return next, tf.Tensor
     makers, kinds = zip(*map(maker, definition["fields"]), strict=True)
     names = [f"field{i}" for i in range(len(kinds))]
-    body = {"__annotations__": dict(zip(names, kinds, strict=True)) | {"tag": type(definition["tag"])}}
+    body = {
+        "__annotations__": dict(zip(names, kinds, strict=True)) | {"tag": type(definition["tag"])}
+    }
     if definition["shaped"] and kinds[0] is tf.Tensor:
 
         def construct(self, *fields):
@@ -40,7 +48,11 @@ def maker(definition):
 
 
 def leaves_of(definition):
-    return [definition] if isinstance(definition, tuple) else [x for d in definition["fields"] for x in leaves_of(d)]
+    return (
+        [definition]
+        if isinstance(definition, tuple)
+        else [x for d in definition["fields"] for x in leaves_of(d)]
+    )
 
 
 def mixed(x, state):
@@ -60,7 +72,10 @@ def components(value):
 def test_any_extension_type(mode, definition, backwards, unroll, seed):
     (make, _), random = maker(definition), np.random.default_rng(seed)
     data, start = (
-        [random.integers(-1, 3, (*lead, *shape)).astype(dtype) for dtype, shape in leaves_of(definition)]
+        [
+            random.integers(-1, 3, (*lead, *shape)).astype(dtype)
+            for dtype, shape in leaves_of(definition)
+        ]
         for lead in [(ROWS, STEPS), (ROWS,)]
     )
     mask = random.random((ROWS, STEPS)) < 0.7

@@ -49,7 +49,9 @@ class Mixing(keras.layers.Layer):
 class Subclassed(own.Model):
     def __init__(self, **kwargs):
         super().__init__(**kwargs)
-        self.rnn = own.CompositeRNN([Mixing(), own.ResidualWrapper(Mixing())], return_sequences=True)
+        self.rnn = own.CompositeRNN(
+            [Mixing(), own.ResidualWrapper(Mixing())], return_sequences=True
+        )
 
     def call(self, inputs):
         return self.rnn(inputs)
@@ -73,7 +75,9 @@ def test_a_subclassed_stack_trains_on_composite_targets_and_reloads(tmp_path):
     assert history.history["val_loss"][-1] == pytest.approx(np.mean(loss(DATA, model(DATA))), 1e-5)
     model.save(tmp_path / "model.keras")
     loaded = keras.models.load_model(tmp_path / "model.keras", compile=False)
-    np.testing.assert_allclose(loaded.predict(DATA, batch_size=2, verbose=0).values, model(DATA).values, 1e-5)
+    np.testing.assert_allclose(
+        loaded.predict(DATA, batch_size=2, verbose=0).values, model(DATA).values, 1e-5
+    )
 
 
 def test_one_layer_feeds_another_its_type_and_its_mask():
@@ -87,7 +91,11 @@ def test_one_layer_feeds_another_its_type_and_its_mask():
 
 @pytest.mark.parametrize(
     ("mask", "words"),
-    [(X[0, 0], r"inputs\.mask .* must lead with batch and then time"), (X[:2], r"inputs\.mask .* batch axis"), (X[:, :3], r"inputs\.mask .* time axis")],
+    [
+        (X[0, 0], r"inputs\.mask .* must lead with batch and then time"),
+        (X[:2], r"inputs\.mask .* batch axis"),
+        (X[:, :3], r"inputs\.mask .* time axis"),
+    ],
 )
 def test_a_field_that_does_not_lead_with_batch_and_time_is_named(mask, words):
     with pytest.raises(ValueError, match=words):
@@ -141,7 +149,9 @@ def test_tensorflow_itself_cannot_compile_a_size_that_changes_by_step():
 
 
 def test_a_stock_cells_dropout_holds_across_steps_and_is_new_in_each_call():
-    cell = keras.layers.SimpleRNNCell(8, activation=None, dropout=0.5, recurrent_initializer="zeros")
+    cell = keras.layers.SimpleRNNCell(
+        8, activation=None, dropout=0.5, recurrent_initializer="zeros"
+    )
     layer = own.CompositeRNN(own.DeviceWrapper(cell, "/cpu:0"), return_sequences=True)
     run = tf.function(lambda: layer(tf.ones((64, 5, 8)), training=True))
     first = run().numpy()

@@ -10,7 +10,10 @@ import pytest
 
 from rnnconform.reports import results
 
-GRUS = [f"--case=layers,layer=gru{more}" for more in ("", ",unroll", ",stateful", ",go_backwards", ",mask=left")]
+GRUS = [
+    f"--case=layers,layer=gru{more}"
+    for more in ("", ",unroll", ",stateful", ",go_backwards", ",mask=left")
+]
 
 
 def test_every_check_of_a_crashing_case_gets_a_result(cli, keras_copy):

@@ -20,7 +20,9 @@ def blocks(page, language):
 
 def test_the_composite_examples_run(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    (tmp_path / "example.py").write_text("\n".join(blocks(ROOT / "docs/composite-rnn.md", "python")))
+    (tmp_path / "example.py").write_text(
+        "\n".join(blocks(ROOT / "docs/composite-rnn.md", "python"))
+    )
     assert subprocess.run([sys.executable, "example.py"]).returncode == 0
 
 
@@ -35,7 +37,9 @@ def test_the_composite_examples_run(tmp_path, monkeypatch):
 )
 def test_the_example_tests_pass(page, runner, tmp_path):
     (tmp_path / "test_example.py").write_text("\n".join(blocks(ROOT / "docs" / page, "python")))
-    done = subprocess.run([sys.executable, *runner, "test_example.py"], cwd=tmp_path, capture_output=True, text=True)
+    done = subprocess.run(
+        [sys.executable, *runner, "test_example.py"], cwd=tmp_path, capture_output=True, text=True
+    )
     assert done.returncode == 0, done.stdout + done.stderr
     assert re.search(r"[1-9]\d* passed|Ran [1-9]", done.stdout + done.stderr)
 

@@ -34,10 +34,14 @@ def test_a_known_fault_is_unexpected_where_the_baseline_passed(cli, keras_copy):
 
 def test_merged_shards_equal_a_whole_run(cli):
     whole = cli("run", *FEW, out="whole").run
-    files = [cli("run", *FEW, f"--shard={i}/3", out=f"s{i}").out / "results.json" for i in (1, 2, 3)]
+    files = [
+        cli("run", *FEW, f"--shard={i}/3", out=f"s{i}").out / "results.json" for i in (1, 2, 3)
+    ]
     merged = cli("merge", *files)
     assert merged.status == 0
-    assert {r.key: r.outcome for r in merged.run.results} == {r.key: r.outcome for r in whole.results}
+    assert {r.key: r.outcome for r in merged.run.results} == {
+        r.key: r.outcome for r in whole.results
+    }
     assert (merged.run.coverage, merged.run.selection) == (whole.coverage, whole.selection)
     for given, words in [(files[:2], "3/3 is missing"), ([*files, files[0]], "given twice")]:
         refused = cli("merge", *given)
@@ -60,7 +64,9 @@ def test_bisect_names_the_planted_commit_and_leaves_the_checkout_alone(cli, kera
     git("commit", "-qam", "Planted")
     git("commit", "-qm", "After", "--allow-empty")
     (keras_copy.folder / "keras/notes.txt").write_text("mine")
-    run = cli("run", "--case=layers,layer=gru", "--shrink-seconds=0", f"--keras-src={keras_copy}").run
+    run = cli(
+        "run", "--case=layers,layer=gru", "--shrink-seconds=0", f"--keras-src={keras_copy}"
+    ).run
     assert (run.target.commit, run.target.dirty) == (git("rev-parse", "HEAD").strip(), True)
     before = git("status", "--branch", "--porcelain"), git("worktree", "list")
     done = cli("bisect", run.findings[0].id, f"--keras-src={keras_copy}", "--good=HEAD~3")

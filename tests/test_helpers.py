@@ -64,7 +64,9 @@ class TestBesideUpstream:
     @pytest.mark.parametrize("order", itertools.permutations(DECORATORS, 3), ids="-".join)
     @pytest.mark.parametrize("cut", [0, 2, 3])
     def test_stacked_decorators_give_the_same_names(self, upstream, order, cut):
-        ours, theirs = (stacked(k, order[:cut], order[cut:]) for k in (keras_parameterized, upstream))
+        ours, theirs = (
+            stacked(k, order[:cut], order[cut:]) for k in (keras_parameterized, upstream)
+        )
         assert names(ours) == names(theirs)
 
     def test_generate_gives_the_same_names(self, upstream):
@@ -90,9 +92,14 @@ def test_decorators_stack_in_any_order_with_absl_and_parameterized():
     seen = []
 
     def record(name, number):
-        seen.append((name, number, testing_utils.should_run_eagerly(), testing_utils.get_model_type()))
+        seen.append(
+            (name, number, testing_utils.should_run_eagerly(), testing_utils.get_model_type())
+        )
 
-    modes, types = keras_parameterized.run_all_keras_modes, keras_parameterized.run_with_all_model_types
+    modes, types = (
+        keras_parameterized.run_all_keras_modes,
+        keras_parameterized.run_with_all_model_types,
+    )
 
     class Case(tf.test.TestCase, absl.TestCase):
         @modes
@@ -122,7 +129,9 @@ def test_decorators_stack_in_any_order_with_absl_and_parameterized():
 
     result = run(Case)
     assert result.wasSuccessful(), result.errors
-    assert sorted(seen) == sorted(itertools.product("abcd", [1, 2], [True, False], combinations.KERAS_MODEL_TYPES))
+    assert sorted(seen) == sorted(
+        itertools.product("abcd", [1, 2], [True, False], combinations.KERAS_MODEL_TYPES)
+    )
 
 
 def test_scopes_are_restored_after_a_failure():
@@ -150,7 +159,9 @@ def test_graph_is_the_v1_graph_and_xla_is_opt_in():
 
     result = run(Case)
     assert result.wasSuccessful()
-    assert [why for _, why in result.skipped] == ["Keras 3 cannot fit or predict in a v1 graph."] * (not KERAS_2)
+    assert [why for _, why in result.skipped] == [
+        "Keras 3 cannot fit or predict in a v1 graph."
+    ] * (not KERAS_2)
     assert seen == [False, False, True]
 
 
@@ -163,7 +174,10 @@ def test_save_formats():
             seen.append((testing_utils.get_save_format(), testing_utils.get_save_kwargs()))
 
     assert len(run(Case).skipped) == (0 if KERAS_2 else 2)
-    assert seen == [("h5", {}), *([("tf", {}), ("tf", {"save_traces": False})] if KERAS_2 else [("keras", {})])]
+    assert seen == [
+        ("h5", {}),
+        *([("tf", {}), ("tf", {"save_traces": False})] if KERAS_2 else [("keras", {})]),
+    ]
 
 
 def test_a_combination_of_ones_own():
@@ -221,18 +235,26 @@ class TestWrittenForKeras2(keras_parameterized.TestCase):
     def test_a_small_model_learns(self):
         (x, y), _ = testing_utils.get_test_data(64, 0, (3,), 2, random_seed=1)
         model = testing_utils.get_small_mlp(8, 2, 3)
-        model.compile("adam", "sparse_categorical_crossentropy", run_eagerly=testing_utils.should_run_eagerly())
+        model.compile(
+            "adam",
+            "sparse_categorical_crossentropy",
+            run_eagerly=testing_utils.should_run_eagerly(),
+        )
         losses = model.fit(x, y, batch_size=64, epochs=3, verbose=0).history["loss"]
         self.assertLess(losses[-1], losses[0])
 
     @keras_parameterized.run_with_all_model_types(exclude_models="sequential")
     def test_two_branches(self):
         branches = [[keras.Input((2,)), keras.layers.Dense(size)] for size in (3, 4)]
-        model = testing_utils.get_multi_io_model(*branches, shared_output_branch=[keras.layers.Concatenate()])
+        model = testing_utils.get_multi_io_model(
+            *branches, shared_output_branch=[keras.layers.Concatenate()]
+        )
         self.assertEqual(model([tf.ones((5, 2))] * 2).shape, (5, 7))
 
     def test_layer_test(self):
-        output = testing_utils.layer_test(keras.layers.GRU, {"units": 3}, (2, None, 4), expected_output_shape=(None, 3))
+        output = testing_utils.layer_test(
+            keras.layers.GRU, {"units": 3}, (2, None, 4), expected_output_shape=(None, 3)
+        )
         self.assertEqual(output.shape, (2, 3))
 
 

@@ -20,7 +20,9 @@ CELLS = {
 
 def onnx(op, feeds, outputs, **attributes):
     def declared(name, array):
-        return helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(array.dtype), None)
+        return helper.make_tensor_value_info(
+            name, helper.np_dtype_to_tensor_dtype(array.dtype), None
+        )
 
     results = [helper.make_tensor_value_info(name, TensorProto.FLOAT, None) for name in outputs]
     node = helper.make_node(op, list(feeds), outputs, **attributes)
@@ -39,7 +41,9 @@ def random_problem(name):
 def scan(name, arrays, mask, backwards):
     _, order, step, _ = CELLS[name]
     step = step(cells.gates(len(order), *arrays[:3]))
-    return loop.scan(step, arrays[3], arrays[4:], mask, go_backwards=backwards, zero_output_for_mask=True)
+    return loop.scan(
+        step, arrays[3], arrays[4:], mask, go_backwards=backwards, zero_output_for_mask=True
+    )
 
 
 @pytest.mark.parametrize("backwards", [False, True])
@@ -73,7 +77,8 @@ def test_cells_agree_with_onnxruntime(name, backwards):
 
 @pytest.mark.parametrize("rank", [1, 2, 3])
 @pytest.mark.parametrize(
-    ("stride", "dilation", "padding"), [(1, 1, "same"), (2, 1, "same"), (2, 1, "valid"), (1, 2, "valid")]
+    ("stride", "dilation", "padding"),
+    [(1, 1, "same"), (2, 1, "same"), (2, 1, "valid"), (1, 2, "valid")],
 )
 def test_convolution_agrees_with_onnxruntime(rank, stride, dilation, padding):
     random = np.random.default_rng(0)

@@ -9,7 +9,11 @@ import pytest
 UNDER_XLA = "__import__('tensorflow').__internal__.get_enclosing_xla_context()"
 FAULTS = {
     "two gates swapped": ("lstm.py", "z0, z1, z2, z3 = z", "z1, z0, z2, z3 = z"),
-    "the mask ignored": ("rnn.py", "            mask=mask,\n            unroll", "            unroll"),
+    "the mask ignored": (
+        "rnn.py",
+        "            mask=mask,\n            unroll",
+        "            unroll",
+    ),
     "a stopped gradient": ("gru.py", "h = z * h_tm1 +", "h = z * ops.stop_gradient(h_tm1) +"),
 }
 
@@ -36,7 +40,9 @@ def test_a_fault_under_xla_alone_is_caught_in_spite_of_the_cache(cli, keras_copy
 
 def test_a_finding_is_shrunk_to_a_script_that_tells_the_two_apart(cli, keras_copy, tmp_path):
     keras_copy.plant_in_gru("inputs = inputs * (1.0 if self.reset_after else 1.01)")
-    case = "layers,model=subclass,layer=gru,go_backwards,initial_state,reset_after=false,regularizers"
+    case = (
+        "layers,model=subclass,layer=gru,go_backwards,initial_state,reset_after=false,regularizers"
+    )
     done = cli("run", f"--case={case}", f"--keras-src={keras_copy}")
     (finding,) = done.run.findings
     assert finding.case == "layers,layer=gru,reset_after=false,sizes=smallest"
@@ -48,5 +54,7 @@ def test_a_finding_is_shrunk_to_a_script_that_tells_the_two_apart(cli, keras_cop
     (tmp_path / "script.py").write_text(finding.script)
     for path, status in [(str(keras_copy), 1), ("", 0)]:
         env = os.environ | {"PYTHONPATH": path}
-        ran = subprocess.run([sys.executable, "-O", "script.py"], cwd=tmp_path, env=env, capture_output=True)
+        ran = subprocess.run(
+            [sys.executable, "-O", "script.py"], cwd=tmp_path, env=env, capture_output=True
+        )
         assert ran.returncode == status

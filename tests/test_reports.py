@@ -24,7 +24,11 @@ def test_the_stored_format_opens_whole():
     def within(old, new):
         if isinstance(old, dict):
             return all(within(value, new[key]) for key, value in old.items())
-        return len(old) == len(new) and all(map(within, old, new)) if isinstance(old, list) else old == new
+        return (
+            len(old) == len(new) and all(map(within, old, new))
+            if isinstance(old, list)
+            else old == new
+        )
 
     assert within(stored, reopened)
     jsonschema.validate(stored, SCHEMA)
@@ -63,7 +67,9 @@ def hostile(tmp_path):
 @pytest.mark.parametrize("name", ["summary.md", "compatibility.md"])
 def test_markup_stays_text_in_markdown(hostile, tmp_path, name):
     html = MarkdownIt("commonmark").enable("table").render((tmp_path / name).read_text())
-    assert "&lt;img src=x onerror=alert(1)&gt;&lt;/script&gt;]]&gt; **bold** [a](b) `c` | @all" in html
+    assert (
+        "&lt;img src=x onerror=alert(1)&gt;&lt;/script&gt;]]&gt; **bold** [a](b) `c` | @all" in html
+    )
     assert not any(tag in html for tag in ("<img", "<a ", "<code", "<strong>bold"))
 
 

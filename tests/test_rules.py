@@ -32,7 +32,9 @@ def test_the_stored_format_opens():
         TEXT.replace("\n", "\r\n"),
         TEXT.replace("\n", "\n\n"),
         TEXT.rstrip(),
-        TEXT.replace('"gru"', '"GRU"').replace("= true", '= "True"').replace('"values"', '"Values"'),
+        TEXT.replace('"gru"', '"GRU"')
+        .replace("= true", '= "True"')
+        .replace('"values"', '"Values"'),
     ],
     ids=["byte-order mark", "CRLF", "blank lines", "no last line end", "letter case"],
 )
@@ -51,7 +53,11 @@ def test_a_file_as_people_save_it_means_the_same(tmp_path, text):
         ('"left out"] }]\n', '"left', "not TOML"),
         ('"removed"', '" "', "Give the exception and its message"),
         ('{ stage = "call", output = "output", kind = "values" }', "{}", "unrelated faults"),
-        ('{ layer = ["gru", "gru_cell"], unroll = true, check = "outputs" }', "{}", "unrelated faults"),
+        (
+            '{ layer = ["gru", "gru_cell"], unroll = true, check = "outputs" }',
+            "{}",
+            "unrelated faults",
+        ),
         ('[{ mode = "xla" }]', "[" * 10_000, "not TOML"),
     ],
     ids=range(10),
@@ -80,7 +86,9 @@ def test_a_rule_excuses_only_its_own_symptom_in_its_own_cases():
     assert not judged("layers,layer=gru,unroll", VALUES)[0].unexpected
     assert judged("layers,layer=gru,unroll", VALUES, strict=True)[0].unexpected
     assert judged("layers,layer=gru", VALUES)[0].unexpected
-    assert judged("layers,layer=gru,unroll", VALUES, Symptom("call", "shape", "output"))[0].unexpected
+    assert judged("layers,layer=gru,unroll", VALUES, Symptom("call", "shape", "output"))[
+        0
+    ].unexpected
 
 
 def test_unsupported_is_only_the_named_refusal():
@@ -96,5 +104,9 @@ def test_a_rule_whose_cases_pass_is_stale():
 def test_no_known_fault_covers_our_own_layers():
     plan = make_plan(Options(where=["rnn=composite"]))
     ours = plan.blank_results()
-    covering = {r.title for r in rules.load(rules.shipped()) if not r.unsupported and any(map(r.covers, ours))}
+    covering = {
+        r.title
+        for r in rules.load(rules.shipped())
+        if not r.unsupported and any(map(r.covers, ours))
+    }
     assert covering == set()

@@ -27,7 +27,9 @@ def test_pytest_gives_the_commands_results_whatever_the_users_settings(cli, tmp_
     assert {file.name for file in done.out.iterdir()} >= {"report.html", "summary.md", "junit.xml"}
     assert str(tmp_path) not in (done.out / "results.json").read_text()
     for i, words in enumerate([["suites", "-n2"], ["--pyargs", "rnnconform.suites", "-n0"]]):
-        options = [word.replace("--", "--rnnconform-", 1) for word in [*FEW, f"--out={tmp_path}/{i}"]]
+        options = [
+            word.replace("--", "--rnnconform-", 1) for word in [*FEW, f"--out={tmp_path}/{i}"]
+        ]
         command = [sys.executable, "-m", "pytest", "-p", "no:cacheprovider", *words, *options]
         assert subprocess.run(command, cwd=ROOT, capture_output=True).returncode == 0
         assert verdicts(results.load(tmp_path / f"{i}/results.json")) == verdicts(done.run)
@@ -53,19 +55,28 @@ def test_a_run_of_only_unsupported_cases_gives_no_verdict(cli):
 
 def test_another_keras_than_the_one_asked_for_is_refused(cli, keras_copy, tmp_path):
     (tmp_path / "early").mkdir()
-    (tmp_path / "early/sitecustomize.py").write_text("import sys\nif '-c' in sys.argv: import keras\n")
-    done = cli("run", "--case=layers", f"--keras-src={keras_copy}", env={"PYTHONPATH": str(tmp_path / "early")})
+    (tmp_path / "early/sitecustomize.py").write_text("import keras")
+    done = cli(
+        "run",
+        "--case=layers",
+        f"--keras-src={keras_copy}",
+        env={"PYTHONPATH": str(tmp_path / "early")},
+    )
     assert done.status == 2
     assert "another Keras was imported" in done.text
 
 
 def test_remote_workers(tmp_path):
     server = "import execnet.script.socketserver as s; k = s.bind_and_listen('127.0.0.1:0', m := __import__('execnet').gateway_base.get_execmodel('thread')); print(k.getsockname()[1], flush=True); s.startserver(k, loop=False)"  # noqa: E501
-    with subprocess.Popen([sys.executable, "-c", server], stdout=subprocess.PIPE, text=True, cwd=tmp_path) as remote:
+    with subprocess.Popen(
+        [sys.executable, "-c", server], stdout=subprocess.PIPE, text=True, cwd=tmp_path
+    ) as remote:
         try:
             tx = f"--tx=socket=127.0.0.1:{int(remote.stdout.readline())}"
             words = ["--pyargs", "rnnconform.suites", tx, "--rnnconform-case=layers"]
-            done = subprocess.run([sys.executable, "-m", "pytest", *words], cwd=tmp_path, capture_output=True)
+            done = subprocess.run(
+                [sys.executable, "-m", "pytest", *words], cwd=tmp_path, capture_output=True
+            )
         finally:
             remote.kill()
     assert done.returncode == 0, done.stdout
@@ -77,8 +88,11 @@ def test_the_plugin_leaves_an_unrelated_project_alone(pytester, folder):
     test = f"""
         import sys, {folder}
         def test_alone():
-            assert {folder}.MINE and not {{"numpy", "keras", "rnnconform.engine"}} & set(sys.modules)
+            assert {folder}.MINE
+            assert not {{"numpy", "keras", "rnnconform.engine"}} & set(sys.modules)
     """
-    pytester.makepyfile(**{f"{folder}/__init__": "MINE = True", f"{folder}/matrix": "", f"{folder}/test_it": test})
+    pytester.makepyfile(
+        **{f"{folder}/__init__": "MINE = True", f"{folder}/matrix": "", f"{folder}/test_it": test}
+    )
     pytester.runpytest_subprocess(folder, "-p", "no:hypothesispytest").assert_outcomes(passed=1)
     assert not (pytester.path / "rnnconform-report").exists()

@@ -41,6 +41,9 @@ class Backend:
     def make_exact(self) -> None:
         """Settings of the whole process, without which a run would raise false alarms."""
 
+    def name_functions_after(self, case_id: str) -> None:
+        """Makes a case's compiled programs the same in every process, so that a cache finds them."""
+
     def behaves_as_v1(self) -> bool:
         return False
 

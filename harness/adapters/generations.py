@@ -15,6 +15,7 @@ class Keras3:
     mean = "keras.ops.mean"
     cast = "keras.ops.cast"
     reset = "reset_state"
+    restart_names = "keras.src.utils.naming.reset_uids()"
     assign = "{}.assign({})"
     hard_sigmoid_slope = 1 / 6
     convolution_gate = "sigmoid"  # a ConvLSTM's default recurrent_activation
@@ -45,6 +46,7 @@ class Keras2:
     mean = "tf.reduce_mean"
     cast = "tf.cast"
     reset = "reset_states"
+    restart_names = "keras.backend.reset_uids()"
     assign = "keras.backend.set_value({}, {})"
     hard_sigmoid_slope = 0.2
     convolution_gate = "hard_sigmoid"

@@ -1,13 +1,19 @@
 """The TensorFlow backend."""
 
+import hashlib
+import itertools
+from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import tensorflow as tf
+from tensorflow.python.framework import ops
 
 from rnnconform.adapters import Backend, Signature
 from rnnconform.space import Case
+
+_TIMES_RUN: Counter[str] = Counter()
 
 GRADIENTS = """\
 def with_gradients(inputs):
@@ -71,6 +77,12 @@ class Adapter(Backend):
         if tf.__internal__.get_enclosing_xla_context() is not None:
             return "xla"
         return "graph" if tf.compat.v1.executing_eagerly_outside_functions() else "session"
+
+    def name_functions_after(self, case_id: str) -> None:
+        # A function's name ends in a number from a process-wide counter, and must be unique.
+        _TIMES_RUN[case_id] += 1
+        digest = hashlib.sha256(f"{case_id} {_TIMES_RUN[case_id]}".encode()).digest()
+        ops.uid = itertools.count(int.from_bytes(digest[:8]) >> 2).__next__
 
     def behaves_as_v1(self) -> bool:
         return not tf.__internal__.tf2.enabled()

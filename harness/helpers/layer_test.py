@@ -1,6 +1,7 @@
 """One layer, taken through the usual motions."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -34,7 +35,9 @@ def layer_test(
         random = np.random.default_rng(0)
         sizes = [int(random.integers(1, 4)) if size is None else size for size in input_shape]
         input_dtype = _name(input_dtype or "float32")
-        input_data = (random.random(sizes) * 10 - 0.5 * ("float" in input_dtype)).astype(input_dtype)
+        input_data = (random.random(sizes) * 10 - 0.5 * ("float" in input_dtype)).astype(
+            input_dtype
+        )
     shape = tuple(input_data.shape if input_shape is None else input_shape)
     dtype = _name(input_data.dtype if input_dtype is None else input_dtype)
 
@@ -51,7 +54,9 @@ def layer_test(
     def require_close(got: np.ndarray, expected: Any) -> None:
         require_shape("output shape", got.shape, np.shape(expected))
         if got.dtype.kind in "OSU":
-            (getattr(test_harness, "assertAllEqual", None) or np.testing.assert_array_equal)(got, expected)
+            (getattr(test_harness, "assertAllEqual", None) or np.testing.assert_array_equal)(
+                got, expected
+            )
         elif hasattr(test_harness, "assertAllClose"):
             test_harness.assertAllClose(got, expected)
         else:
@@ -78,10 +83,8 @@ def layer_test(
         require_shape("declared shape", declared.shape, expected_output_shape)
     output = predict(model)
     require_shape("output shape", output.shape, declared.shape)
-    try:
+    with suppress(NotImplementedError):  # Keras 3 traces a layer that declares no shape
         require_shape("output shape", output.shape, tuple(layer.compute_output_shape(shape)))
-    except NotImplementedError:
-        pass  # Keras 3 traces a layer that declares no shape
     if expected_output is not None:
         require_close(output, expected_output)
     with keras.utils.custom_object_scope({layer_cls.__name__: layer_cls, **(custom_objects or {})}):

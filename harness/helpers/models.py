@@ -119,7 +119,9 @@ def get_small_mlp(num_hidden: int, num_classes: int, input_dim: int) -> Any:
     return _mlp(get_model_type(), num_hidden, num_classes, input_dim)
 
 
-def get_small_sequential_mlp(num_hidden: int, num_classes: int, input_dim: int | None = None) -> Any:
+def get_small_sequential_mlp(
+    num_hidden: int, num_classes: int, input_dim: int | None = None
+) -> Any:
     return _mlp("sequential", num_hidden, num_classes, input_dim)
 
 

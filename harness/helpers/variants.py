@@ -72,7 +72,7 @@ class _Expansion:
 
 def _expand(owner: type) -> None:
     for name, test in list(vars(owner).items()):
-        if marks := inspect.isfunction(test) and getattr(test, MARKS, ()):
+        if inspect.isfunction(test) and (marks := vars(test).get(MARKS)):
             delattr(owner, name)
             for choice in itertools.product(*(variants.items() for variants in marks)):
                 full_name = name + "".join(suffix for suffix, _ in choice)

@@ -24,7 +24,7 @@ def off_tensorflow(target: Target) -> bool:
 
 
 MODE = Axis(
-    "mode", ("eager", "graph", "xla", "session"), costs={"graph": 3, "xla": 9, "session": 3}
+    "mode", ("eager", "graph", "xla", "session"), costs={"graph": 2.5, "xla": 6, "session": 3}
 )
 MODEL = Axis("model", ("functional", "subclass", "sequential"))
 KERAS_TENSORS = flag("keras_tensors", default=True)

@@ -45,7 +45,7 @@ def floats(parts):
 """
 # Keras may hand a cell its one state inside a sequence. CompositeRNN must not.
 STOCK_STATES = """\
-unwrapped = lambda states: states[0] if isinstance(states, (list, tuple)) and len(states) == 1 else states
+unwrapped = lambda given: given[0] if isinstance(given, list | tuple) and not given[1:] else given
 rewrapped = lambda state, states: state if unwrapped(states) is states else [state]"""
 OWN_STATES = "unwrapped, rewrapped = lambda states: states, lambda state, states: state"
 
@@ -74,7 +74,10 @@ class Composite(Differentiated):
         self.given = Given(
             self._pair("input", ROWS, STEPS, FEATURES),
             None if pattern == "none" else common.mask_pattern(pattern, ROWS, STEPS),
-            [self._pair("state", ROWS, UNITS) for _ in range(self.ways * bool(case["initial_state"]))],
+            [
+                self._pair("state", ROWS, UNITS)
+                for _ in range(self.ways * bool(case["initial_state"]))
+            ],
             self._pair("constants", ROWS, CONSTANTS) if has_constants else None,
         )
         self.pairs = [("input", self.given.x), *(("state", each) for each in self.given.states)]
@@ -107,7 +110,9 @@ class Composite(Differentiated):
     def described(self) -> list[object]:
         sequences = self.options["return_sequences"]
         shape = (ROWS, STEPS, UNITS) if sequences else (ROWS, UNITS)
-        output = "RaggedTensor" if self.in_time and sequences else self.kinds["output"].described(shape)
+        output = (
+            "RaggedTensor" if self.in_time and sequences else self.kinds["output"].described(shape)
+        )
         states = [self.kinds["state"].described((ROWS, UNITS))] * self.ways
         if self.kinds["state"].type_name in ("list", "tuple"):  # as in Keras, these are spread
             states = ["Tensor"] * 2 * self.ways
@@ -168,7 +173,9 @@ class Composite(Differentiated):
         self.do(common.assemble(self.case, "rnn", symbols, "arguments(inputs)", *bases), "build")
         self.program.bind("rnn_weights", self.weights)
         if self.case["round_trip"] == "config":
-            self._replace_model("keras.utils.deserialize_keras_object(keras.utils.serialize_keras_object(model))")
+            self._replace_model(
+                "keras.utils.deserialize_keras_object(keras.utils.serialize_keras_object(model))"
+            )
         self.do("rnn.set_weights(rnn_weights)", "build")
         if self.case["round_trip"] == "keras":
             self.do(FOLDER + "model.save(folder + '/model.keras')", "round_trip")
@@ -191,9 +198,13 @@ class Composite(Differentiated):
         if self.options["stateful"] and self.own:
             self.do("rnn.reset_state()", "reset")
         elif self.options["stateful"]:
-            self.program.bind("start", self.kinds["state"].components(*start_of(self.kinds["state"])))
+            self.program.bind(
+                "start", self.kinds["state"].components(*start_of(self.kinds["state"]))
+            )
             pairs = "zip(tf.nest.flatten(rnn.states), start)"
-            self.do(f"for pair in {pairs}: {self.keras.assign.format('pair[0]', 'pair[1]')}", "reset")
+            self.do(
+                f"for pair in {pairs}: {self.keras.assign.format('pair[0]', 'pair[1]')}", "reset"
+            )
 
     def enter(self, method: str) -> None:
         """Calls `predict`, `evaluate` or `fit`, and names what it gives `got`."""
@@ -216,7 +227,7 @@ class Composite(Differentiated):
 OURS = when(rnn="composite")
 VALUES = Axis("values", ("dense", "nested", "ragged", "sparse", "extension_type", "convertible"))
 POSITION = Axis("position", (*PLACES, "all"))
-ENTRY = Axis("entry", ("call", "predict", "evaluate", "fit"), OURS)
+ENTRY = Axis("entry", ("call", "predict", "evaluate", "fit"), OURS, {"fit": 1.5})
 AXES = [
     common.MODE,
     common.MODEL,
@@ -230,32 +241,43 @@ AXES = [
     Axis("option", ("none", "mask", "unroll", "stateful"), when(rnn="stock")),
     ENTRY,
     Axis("feed", ("values", "dataset"), when(entry=ENTRY.but("call"))),
-    flag("both_ways", OURS),
+    Axis("both_ways", (False, True), OURS, {True: 1.8}),
     flag("return_sequences", OURS),
     flag("return_state", when(entry=("call", "predict"))),
     flag("go_backwards", when(both_ways=False)),
     flag("unroll", OURS),
     flag("stateful", OURS),
     flag("initial_state", OURS),
-    Axis("mask", ("none", "holes", "empty_row"), OURS),
+    Axis("mask", ("none", "holes", "empty_row"), OURS, {"holes": 1.3, "empty_row": 1.3}),
     flag("zero_output_for_mask", when(mask=("holes", "empty_row"), both_ways=False)),
-    Axis("unknown", ("none", "batch"), OURS),
-    Axis("round_trip", ("none", "config", "keras"), when(entry="call")),
+    Axis("unknown", ("none", "batch"), OURS, {"batch": 1.6}),
+    Axis("round_trip", ("none", "config", "keras"), when(entry="call"), {"config": 1.5, "keras": 1.5}),
 ]
 CONSTRAINTS = [
     *common.MODE_CONSTRAINTS,
     Invalid("composite values are TensorFlow's", when(values=VALUES.values), common.off_tensorflow),
-    Invalid("only an input has a time axis", when(ragged="in_time", position=POSITION.but("input"))),
+    Invalid(
+        "only an input has a time axis", when(ragged="in_time", position=POSITION.but("input"))
+    ),
     Invalid("its lengths are its mask", when(ragged="in_time", mask=("holes", "empty_row"))),
     Invalid("its lengths are its mask", when(ragged="in_time", option="mask")),
     Invalid("unrolling needs the number of steps", when(ragged="in_time", unroll=True)),
     Invalid("unrolling needs the number of steps", when(ragged="in_time", option="unroll")),
     Invalid("a stored state needs the batch size", when(stateful=True, unknown="batch")),
-    Invalid("such an object is given to a layer, not by one", when(values="convertible", position="output")),
-    Invalid("Keras cannot cut it into batches", when(values="convertible", entry=ENTRY.but("call"))),
-    Invalid("dense values have no position", when(values="dense", position=("state", "output", "all"))),
+    Invalid(
+        "such an object is given to a layer, not by one",
+        when(values="convertible", position="output"),
+    ),
+    Invalid(
+        "Keras cannot cut it into batches", when(values="convertible", entry=ENTRY.but("call"))
+    ),
+    Invalid(
+        "dense values have no position", when(values="dense", position=("state", "output", "all"))
+    ),
     Invalid("a v1 model is fed arrays only", when(mode="session", entry=ENTRY.but("call"))),
-    Invalid("a v1 graph has no .keras format", when(mode="session", round_trip=("config", "keras"))),
+    Invalid(
+        "a v1 graph has no .keras format", when(mode="session", round_trip=("config", "keras"))
+    ),
     Invalid("the stock layer is run in each position apart", when(rnn="stock", position="all")),
     Invalid(
         "a subclassed model is copied by its own code, not Keras's",
@@ -263,14 +285,16 @@ CONSTRAINTS = [
     ),
     Invalid("tf.data makes a list into one tensor", when(nest="list", feed="dataset")),
     *(
-        Invalid(ONE_CHAIN, when(model="sequential", **other))
+        Invalid(ONE_CHAIN, {**when(model="sequential"), **other})
         for other in [
-            {"position": "constants"}, {"initial_state": True}, {"option": "mask"},
-            {"mask": ("holes", "empty_row")},
-            {"rnn": "stock", "values": "nested", "position": ("input", "output")},
+            when(position="constants"),
+            when(initial_state=True),
+            when(option="mask"),
+            when(mask=("holes", "empty_row")),
+            when(rnn="stock", values="nested", position=("input", "output")),
         ]
     ),
-]  # fmt: skip
+]
 FORMS = ("values", "nest", "ragged", "fields")
 
 COMPOSITES = Suite(

@@ -79,7 +79,9 @@ AXES = [
 CONSTRAINTS = [
     Invalid("conversions are TensorFlow's", when(values="convertible"), common.off_tensorflow),
     Invalid("Keras 3 has no symbolic tensor types", when(use=OF_SYMBOLS), common.on_keras_3),
-    Invalid("symbolic tensor types are Keras 2's own affair", when(use=OF_SYMBOLS, rnn="composite")),
+    Invalid(
+        "symbolic tensor types are Keras 2's own affair", when(use=OF_SYMBOLS, rnn="composite")
+    ),
 ]
 
 CONVERSIONS = Suite(

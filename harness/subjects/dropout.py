@@ -77,9 +77,7 @@ class Dropped(Network):
         shares = split(self.weights, [len(self.weights) // directions] * directions)
         return [self._candidates(share, bool(i)) for i, share in enumerate(shares)]
 
-    def _candidates(
-        self, weights: Sequence[np.ndarray], backwards: bool
-    ) -> Candidates:
+    def _candidates(self, weights: Sequence[np.ndarray], backwards: bool) -> Candidates:
         cell = recipes.cell_of(self.case, self.keras, self.sizes.features, 1, SPACE)
         gates = weights[0].shape[-1]  # there is one unit
         shapes = {"input": self.step_shape(), "recurrent": cell.state_shapes[0]}

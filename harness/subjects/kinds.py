@@ -51,8 +51,8 @@ class Extension(Kind):
         return [values, keep.astype("int32") * 3 if self.type_name == "Tagged" else keep]
 
     def symbol(self, shape: Sequence[int | None], maker: str) -> str:
-        shape = tuple(shape)
-        return f"{maker}.Input(type_spec=spec({shape}, tf.TensorSpec({shape}), tf.TensorSpec({shape}, 'bool')))"
+        values, keep = f"tf.TensorSpec({shape})", f"tf.TensorSpec({shape}, 'bool')"
+        return f"{maker}.Input(type_spec=spec({shape}, {values}, {keep}))"
 
 
 class Ragged(Kind):
@@ -91,7 +91,8 @@ BOX = """\
 class Box:
     def __init__(self, held):
         self.held, self.shape, self.dtype = held, held.shape, held.dtype
-tf.register_tensor_conversion_function(Box, lambda box, dtype=None, **_: tf.cast(box.held * 1, dtype or box.dtype))
+unbox = lambda box, dtype=None, **_: tf.cast(box.held * 1, dtype or box.dtype)
+tf.register_tensor_conversion_function(Box, unbox)
 """
 CONVERTIBLE = f"""\
 {BOX}pack = make = lambda values, keep=None: Box(values)
@@ -126,27 +127,34 @@ class Tagged(tf.experimental.ExtensionType):
 pack = lambda values, counts: Tagged(Scaled(values, 2), counts, "tag")
 make = lambda values, keep: pack(values, tf.cast(keep, "int32") * 3)
 read = lambda value, width: (value.inner.values * value.inner.scale / 2, tf.equal(value.counts, 3))
-spec = lambda shape, values, keep: Tagged.Spec(Scaled.Spec(values, 2), tf.TensorSpec(shape, "int32"), "tag")
+def spec(shape, values, keep):
+    return Tagged.Spec(Scaled.Spec(values, 2), tf.TensorSpec(shape, "int32"), "tag")
 statics = lambda value: (value.tag, value.inner.scale)
 """
 RAGGED = """\
 def pack(values, *splits):
     rows = tf.RaggedTensor.from_row_splits(values, splits[-1], validate=False)
-    return tf.RaggedTensor.from_uniform_row_length(rows, STEPS, validate=False) if splits[1:] else rows
-make = lambda values, keep: tf.RaggedTensor.from_tensor(values, tf.reduce_sum(tf.cast(keep, "int64"), -1))
+    if len(splits) == 1:
+        return rows
+    return tf.RaggedTensor.from_uniform_row_length(rows, STEPS, validate=False)
+def make(values, keep):
+    return tf.RaggedTensor.from_tensor(values, tf.reduce_sum(tf.cast(keep, "int64"), -1))
 def read(value, width):
     keep = tf.sequence_mask(value.row_lengths(), width)
-    ends = tf.minimum(value.row_starts()[:, None] + tf.range(width, dtype="int64"), value.row_splits[-1])
-    return tf.gather(tf.pad(value.values, [[0, 1]]), ends), keep
+    places = value.row_starts()[:, None] + tf.range(width, dtype="int64")
+    return tf.gather(tf.pad(value.values, [[0, width]]), places), keep
 """
 SPARSE = """\
 def pack(*parts):
     value = tf.SparseTensor(*parts)
     value.set_shape([ROWS, STEPS, FEATURES] if value.shape.rank == 3 else [ROWS, None])
     return value
-make = lambda values, keep: tf.SparseTensor(at := tf.where(keep), tf.gather_nd(values, at), tf.shape(keep, "int64"))
+def make(values, keep):
+    return tf.SparseTensor(at := tf.where(keep), tf.gather_nd(values, at), tf.shape(keep, "int64"))
 def read(value, width):
-    spread = lambda x: tf.ensure_shape(tf.scatter_nd(value.indices, x, value.dense_shape), [None, width])
+    def spread(entries):
+        dense = tf.scatter_nd(value.indices, entries, value.dense_shape)
+        return tf.ensure_shape(dense, [None, width])
     return spread(value.values), spread(tf.ones_like(value.values)) > 0
 """
 PAIR = "import collections\nPair = collections.namedtuple('Pair', 'values keep')\n"

@@ -27,7 +27,10 @@ LAYER = Axis(
         "simple", "gru", "lstm", "simple_cell", "gru_cell", "lstm_cell", "stack_of_one", "stack",
         "minimal", "custom", *CONV,
     ),
-    costs={"stack": 1.5, "conv1d": 2, "conv2d": 2, "conv3d": 2.5},
+    costs={
+        **dict.fromkeys(["gru", "lstm", "gru_cell", "lstm_cell", "custom"], 1.3),
+        **{"stack": 2.3, "conv1d": 2, "conv2d": 2, "conv3d": 2.8},
+    },
 )  # fmt: skip
 STOCK = when(layer=LAYER.but("minimal", "custom"))
 GATED = when(layer=LAYER.but("minimal", "custom", "simple", "simple_cell"))
@@ -36,7 +39,7 @@ LSTMS = ("lstm", "lstm_cell", "stack_of_one", "stack")
 MERGES = ("concat", "sum", "mul", "ave", "separate")
 KERAS_ENTRIES = ("predict", "evaluate", "fit")
 
-ENTRY = Axis("entry", ("call", *KERAS_ENTRIES, "loop", "export"), costs={"export": 3})
+ENTRY = Axis("entry", ("call", *KERAS_ENTRIES, "loop", "export"), costs={"fit": 1.3, "export": 1.5})
 MASK = Axis("mask", ("none", *PATTERNS))
 SIZES = Axis("sizes", ("distinct", "equal", "one_step", "one_row"), smallest="smallest")
 UNKNOWN = Axis("unknown", ("none", "batch", "time", "both"))
@@ -49,11 +52,11 @@ AFTER = [
     flag("trainable", when(entry=("fit", "loop")), default=True),
     SIZES,
     UNKNOWN,
-    flag("second_call", when(entry="call", unknown=UNKNOWN.but("none"))),
+    Axis("second_call", (False, True), when(entry="call", unknown=UNKNOWN.but("none")), {True: 1.2}),
     Axis("last_batch", ("full", "smaller"), when(entry=KERAS_ENTRIES, unknown=("batch", "both"))),
     DTYPE,
     Axis("dtype_scope", ("layer", "global"), when(dtype=DTYPE.but("float32"))),
-    Axis("round_trip", ("none", "config", "clone", "keras", "weights"), when(entry="call")),
+    Axis("round_trip", ("none", "config", "clone", "keras", "weights"), when(entry="call"), dict.fromkeys(["clone", "keras", "weights"], 1.25)),
 ]
 MASK_SOURCE = Axis(
     "mask_source", ("masking", "argument", "masking_inf", "embedding", "merge"), MASKED
@@ -96,7 +99,7 @@ def _without_gpu(target: Target) -> bool:
 AXES = [
     *BEFORE,
     LAYER,
-    Axis("bidirectional", ("no", *MERGES), costs=dict.fromkeys(MERGES, 1.7)),
+    Axis("bidirectional", ("no", *MERGES), costs=dict.fromkeys(MERGES, 2)),
     Axis("backward_layer", ("copy", "own", "wider"), when(bidirectional=MERGES)),
     flag("return_sequences"),
     flag("return_state"),
@@ -112,6 +115,7 @@ AXES = [
         "follows",
         ("nothing", "rnn", "pooling"),
         when(return_sequences=True, layer=LAYER.but(*CONV)),
+        {"rnn": 1.4},
     ),
     Axis(
         "loss",
@@ -132,7 +136,7 @@ AXES = [
         "data_format", ("channels_last", "channels_first"), when(layer=CONV), {"channels_first": 9}
     ),
     # Here it must do nothing, since these entries infer. The dropout suite trains.
-    Axis("dropout", ("none", "both"), {**STOCK, **when(entry=ENTRY.but("fit", "loop"))}),
+    Axis("dropout", ("none", "both"), {**STOCK, **when(entry=ENTRY.but("fit", "loop"))}, {"both": 1.2}),
     flag("seed", when(dropout="both")),
     flag("initializers", STOCK),
     flag("regularizers", {**STOCK, **PENALIZED}),
@@ -166,11 +170,11 @@ CONSTRAINTS = [
     Invalid("Keras 2's layers take no seed", when(seed=True), on_keras_2),
     Invalid("cuDNN needs a GPU", when(use_cudnn=True), _without_gpu),
     *(
-        Invalid("cuDNN has only the default equations", when(use_cudnn=True, **other))
+        Invalid("cuDNN has only the default equations", {**when(use_cudnn=True), **other})
         for other in [
-            {"activation": "relu"}, {"recurrent_activation": "hard_sigmoid"}, {"use_bias": False},
-            {"reset_after": False}, {"unroll": True}, {"dropout": "both"}, {"mode": "xla"},
-            {"mask": PATTERNS[1:]}, {"dtype": "mixed_bfloat16"},
+            when(activation="relu"), when(recurrent_activation="hard_sigmoid"), when(mode="xla"),
+            when(use_bias=False), when(reset_after=False), when(unroll=True), when(dropout="both"),
+            when(mask=PATTERNS[1:]), when(dtype="mixed_bfloat16"),
         ]
     ),
     *(
@@ -199,12 +203,12 @@ WEAK = [when(sizes="one_step"), when(dtype=HALF), when(entry="export")]
 MOST = [axis.name for axis in AXES if axis.name != "data_format"]
 LAYOUT = ("layer", "return_sequences", "return_state", "initial_state", "stateful", "strides")
 SLOW = [
-    when(data_format="channels_first", **other)
+    {**when(data_format="channels_first"), **other}
     for other in [
-        {"bidirectional": MERGES},
-        {"keras_tensors": False},
-        {"entry": ENTRY.but("predict")},
-        {"mode": "graph"},
+        when(bidirectional=MERGES),
+        when(keras_tensors=False),
+        when(entry=ENTRY.but("predict")),
+        when(mode="graph"),
     ]
 ]
 

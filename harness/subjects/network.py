@@ -266,13 +266,15 @@ class Network(Differentiated):
         trained = [f"{n}.weights" for n, p in self.parts.items() if p.weights and n != frozen]
         looped = self.case["entry"] == "loop"
         penalized = self.case["regularizers"] or self.case["activity_regularizer"]
+        penalties = "model.losses" if penalized else "[]"
+        given = self.pack.format("inputs") + self.call_options
         self.do(f"""
             weights = {"model.trainable_weights" if looped else " + ".join(trained) or "[]"}
             def forward(inputs):
-                outputs = {self.backend.flatten}(model({self.pack.format("inputs")}{self.call_options}))
+                outputs = {self.backend.flatten}(model({given}))
                 traced[:] = [y.shape for y in outputs]
                 mask = {self.backend.mask_of.format("outputs[0]")}
-                return dict(outputs=outputs, mask=mask, penalties={"model.losses" if penalized else []})
+                return dict(outputs=outputs, mask=mask, penalties={penalties})
             traced = []
         """)
 
@@ -326,10 +328,8 @@ class Network(Differentiated):
             error = f"y - {self.keras.cast}(p, y.dtype)"
             losses.append(f"lambda y, p: {self.keras.mean}(({error}) ** 2, {axes})")
         loss = f"[{', '.join(losses)}]" if len(losses) > 1 else losses[0]
-        self.do(
-            f"model.compile(loss={loss}, optimizer={self.keras.compile_options(self.case, self.sgd)})",
-            "compile",
-        )
+        optimizer = self.keras.compile_options(self.case, self.sgd)
+        self.do(f"model.compile(loss={loss}, optimizer={optimizer})", "compile")
         data = self.pack.format("inputs_arrays")
         if method != "predict":
             self.program.bind("targets", [t.astype(self.input_dtype) for t in self.targets])

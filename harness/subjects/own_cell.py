@@ -43,7 +43,9 @@ def load(name: str) -> Any:
     try:
         found = importlib.import_module(module)
     except Exception as error:
-        raise BadInput(f"importing {module} raises {type(error).__name__}: {cause(error)}") from None
+        raise BadInput(
+            f"importing {module} raises {type(error).__name__}: {cause(error)}"
+        ) from None
     if not hasattr(found, attribute):
         raise unknown(f"name in {module}:", attribute, [n for n in dir(found) if n[0] != "_"])
     return getattr(found, attribute)
@@ -84,7 +86,11 @@ class Own(Differentiated):
         given.is_layer = hasattr(made, "return_sequences") and hasattr(made, "cell")
         cell = made.cell if given.is_layer else made
         takes = inspect.signature(cell.call).parameters if hasattr(cell, "call") else ()
-        if not isinstance(made, scratch.value("layers.Layer")) or hasattr(cell, "return_sequences") or len(takes) < 2:
+        if (
+            not isinstance(made, scratch.value("layers.Layer"))
+            or hasattr(cell, "return_sequences")
+            or len(takes) < 2
+        ):
             raise BadInput(
                 f"{given.factory}() gives a {type(made).__name__}, which is neither a cell of this "
                 "Keras nor a recurrent layer with a `cell`. Check what it returns, and --keras."
@@ -96,10 +102,14 @@ class Own(Differentiated):
                 cell.build((1, given.features))
             scratch.program.names["cell"] = cell
             state = initial_state(scratch, "cell", 1)
-            x = scratch.value(f"{framework.backend.tensor}(np.ones((1, {given.features}), 'float32'))")
+            x = scratch.value(
+                f"{framework.backend.tensor}(np.ones((1, {given.features}), 'float32'))"
+            )
             given.composite |= framework.backend.is_composite(state)
             output = cell.call(x, state)[0]
-            given.composite |= framework.backend.is_composite(output) or not hasattr(output, "dtype")
+            given.composite |= framework.backend.is_composite(output) or not hasattr(
+                output, "dtype"
+            )
         except Exception:
             return  # the checks will report it
 
@@ -122,7 +132,11 @@ class Own(Differentiated):
                 "scope.callback(keras.mixed_precision.set_global_policy, 'float32')\n"
                 f"keras.mixed_precision.set_global_policy({self.trial!r})"
             )
-        imported = "from {} import {} as factory".format(*given.factory.split(":")) if given.factory else ""
+        imported = (
+            "from {} import {} as factory".format(*given.factory.split(":"))
+            if given.factory
+            else ""
+        )
         self.do(imported or f"factory = lambda: layers.LSTMCell({given.features})", "import")
         self.do(common.OWN_LAYERS * given.composite + "\nclasses = {}", "import")
         self.do(FED * (given.fed and not given.is_layer), "construct")
@@ -139,7 +153,10 @@ class Own(Differentiated):
         else:
             self.do(f"rnn = {plain}(made, **{options})", "construct")
         if self.trial == "bidirectional":
-            self.do(f"rnn = {'own' if given.composite else 'layers'}.Bidirectional(rnn, None)", "construct")
+            self.do(
+                f"rnn = {'own' if given.composite else 'layers'}.Bidirectional(rnn, None)",
+                "construct",
+            )
 
     @once
     def build(self) -> None:
@@ -187,7 +204,9 @@ class Own(Differentiated):
             start = self.arrays(initial_state(self, "rnn.cell", ROWS))
             self.program.bind("start", start)
             assign = self.keras.assign.format("pair[0]", "pair[1]")
-            self.do(f"for pair in zip({self.backend.flatten}(rnn.states), start): {assign}", "reset")
+            self.do(
+                f"for pair in zip({self.backend.flatten}(rnn.states), start): {assign}", "reset"
+            )
 
     def arrays(self, value: Any) -> list[np.ndarray]:
         parts = self.value(f"lambda value: {self.backend.components.format('value')}")(value)
@@ -198,7 +217,8 @@ class Own(Differentiated):
         layer, tensor = self.value(cell), self.value(self.backend.tensor)
         start = initial_state(self, cell, len(x))
         rebuild = self.value(f"lambda like, parts: {self.backend.rebuilt.format('like', 'parts')}")
-        dtypes, shapes = [a.dtype for a in self.arrays(start)], []
+        dtypes = [state.dtype for state in self.arrays(start)]
+        shapes: list[tuple[int, ...]] = []
         call = layer
         if self.given.composite:  # Keras 3's __call__ takes only tensors
             call = self.value(f"lambda *args: own.cells.call_cell({cell}, *args, None, None)")
@@ -238,7 +258,9 @@ def initial_state(s: Subject, name: str, rows: int) -> Any:
     cell = s.value(name)
     if make := getattr(cell, "get_initial_state", None):
         offered = {"inputs": None, "batch_size": rows, "dtype": cell.compute_dtype}
-        state = make(**{k: v for k, v in offered.items() if k in inspect.signature(make).parameters})
+        state = make(
+            **{k: v for k, v in offered.items() if k in inspect.signature(make).parameters}
+        )
     else:
         sizes = cell.state_size if isinstance(cell.state_size, list | tuple) else [cell.state_size]
         zeros = [np.zeros((rows, *np.ravel(size)), cell.compute_dtype) for size in sizes]
@@ -260,10 +282,21 @@ AXES = [
 ]
 CONSTRAINTS = [
     *common.MODE_CONSTRAINTS,
-    Invalid("a Sequential model has one input and one output", when(model="sequential", trial=("mask", "bidirectional"))),
-    Invalid("a subclassed model is copied by its own code", when(model="subclass", trial=("config", "saved"))),
-    Invalid("JAX has float64 only under a flag", when(trial="float64"), lambda t: t.backend == "jax"),
-    Invalid("these are the same in every mode", when(trial=("config", "saved", "oracle"), mode=("graph", "xla"))),
+    Invalid(
+        "a Sequential model has one input and one output",
+        when(model="sequential", trial=("mask", "bidirectional")),
+    ),
+    Invalid(
+        "a subclassed model is copied by its own code",
+        when(model="subclass", trial=("config", "saved")),
+    ),
+    Invalid(
+        "JAX has float64 only under a flag", when(trial="float64"), lambda t: t.backend == "jax"
+    ),
+    Invalid(
+        "these are the same in every mode",
+        when(trial=("config", "saved", "oracle"), mode=("graph", "xla")),
+    ),
 ]
 
 OWN_CELL = Suite(

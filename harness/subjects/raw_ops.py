@@ -96,12 +96,16 @@ CONSTRAINTS = [
     *common.MODE_CONSTRAINTS,
     Invalid("Keras 2 has no keras.ops", when(api="keras_ops"), common.on_keras_2),
     Invalid("tf is TensorFlow's", when(api="tf"), common.off_tensorflow),
-    Invalid("Keras 3 refuses tf on its symbols", when(api="tf", expects="numbers"), common.on_keras_3),
+    Invalid(
+        "Keras 3 refuses tf on its symbols", when(api="tf", expects="numbers"), common.on_keras_3
+    ),
     Invalid("a refusal comes before any run", when(expects="refusal", mode=("graph", "xla"))),
     Invalid("keras.ops must work", when(api="keras_ops", expects="refusal")),
     Invalid("operators must work", when(op=("operators", "slice"), expects="refusal")),
     Invalid("these must work", when(op=CALLS, expects="refusal"), common.on_keras_2),
-    Invalid("only a v1 graph has a rule for these", when(op=COMPOSITE, mode=common.MODE.but("session"))),
+    Invalid(
+        "only a v1 graph has a rule for these", when(op=COMPOSITE, mode=common.MODE.but("session"))
+    ),
     Invalid("a v1 graph refuses these", when(op=COMPOSITE, expects="numbers")),
 ]
 

@@ -50,7 +50,10 @@ def one_direction(case: Case, cell: Cell, extra: Arguments) -> Part:
         arguments = {**cell.arguments, **arguments}
         code, settings = spell(f"layers.{cell.name}", arguments), {"": arguments}
     else:
-        code = spell("own.CompositeRNN" if case["rnn"] == "composite" else "layers.RNN", {"cell": Code(cell.code), **arguments})
+        code = spell(
+            "own.CompositeRNN" if case["rnn"] == "composite" else "layers.RNN",
+            {"cell": Code(cell.code), **arguments},
+        )
         settings = {"": arguments} | {f".cell{at}": dict(a) for at, a in cell.settings.items()}
     wrapped = case["bidirectional"] not in ("no", None)
     zeroes = bool(case["return_sequences"] if wrapped else case["zero_output_for_mask"])

@@ -96,7 +96,7 @@ class Distributed(Network):
         return Part(code, apply, weights, units if weights else features, settings={"": own})
 
 
-INNER = Axis("inner", ("dense", "rnn", "dropout", "masking"))
+INNER = Axis("inner", ("dense", "rnn", "dropout", "masking"), costs={"rnn": 2.5})
 AXES = [
     *layers.BEFORE,
     Axis("layer", ("time_distributed",)),
@@ -104,7 +104,7 @@ AXES = [
     Axis("return_sequences", (True,)),
     layers.MASK,
     layers.MASK_SOURCE,
-    Axis("follows", ("nothing", "rnn", "pooling"), when(inner=INNER.but("rnn"))),
+    Axis("follows", ("nothing", "rnn", "pooling"), when(inner=INNER.but("rnn")), {"rnn": 1.5}),
     flag("activity_regularizer", {**layers.PENALIZED, **when(inner="dense")}),
     *layers.AFTER,
 ]

@@ -1,4 +1,4 @@
-"""The `wrappers` suites: stock cells, bare or wrapped, in CompositeRNN and in TensorFlow's wrappers."""
+"""The `wrappers` suites: stock cells, bare or wrapped, in CompositeRNN and in Keras's RNN."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -22,7 +22,9 @@ from rnnconform.suite import Suite
 DROPPED = ("input", "output", "state")
 
 
-def wrapped_cell(case: Case, keras: Keras2 | Keras3, features: int, units: int, _: Any = ()) -> Cell:
+def wrapped_cell(
+    case: Case, keras: Keras2 | Keras3, features: int, units: int, _: Any = ()
+) -> Cell:
     cell = cell_recipes.cell_of(case, keras, features, units)
     wrapper, ours = case["wrapper"], case["rnn"] == "composite"
     keep = {f"{at}_keep_prob": 1 - DROPOUT for at in DROPPED if case["dropped"] in (at, None)}
@@ -62,7 +64,7 @@ class Wrapped(Network):
 
 
 class WrappedDropped(Dropped):
-    core = Wrapped.core  # type: ignore[assignment]
+    core = Wrapped.core
 
     @cached_property
     def candidates(self) -> list[Candidates]:
@@ -103,8 +105,8 @@ AXES = [
     RNN,
     Axis("entry", ("call", "fit")),
     Axis("wrapper", ("none", "dropout", "residual", "device", "nested")),
-    Axis("layer", (*CELLS, "stack", "custom")),
-    Axis("bidirectional", ("no", "concat", "ave"), OURS, {"concat": 1.7, "ave": 1.7}),
+    Axis("layer", (*CELLS, "stack", "custom"), costs=layers.LAYER.costs),
+    Axis("bidirectional", ("no", "concat", "ave"), OURS, {"concat": 2.3, "ave": 2.3}),
     flag("return_sequences", OURS),
     flag("return_state", OURS),
     flag("go_backwards", when(bidirectional="no")),
@@ -114,9 +116,9 @@ AXES = [
     Axis("mask", ("none", "holes", "empty_row"), OURS),
     Axis("mask_source", ("masking", "argument"), common.MASKED),
     flag("zero_output_for_mask", common.MASKED),
-    Axis("follows", ("nothing", "rnn"), when(return_sequences=True)),
+    Axis("follows", ("nothing", "rnn"), when(return_sequences=True), {"rnn": 1.3}),
     flag("trainable", when(entry="fit", rnn="composite"), default=True),
-    Axis("unknown", ("none", "both"), OURS),
+    Axis("unknown", ("none", "both"), OURS, {"both": 1.7}),
     Axis("dtype", ("float32", "mixed_float16"), OURS),
     Axis("dtype_scope", ("layer", "global"), when(dtype="mixed_float16")),
     Axis("round_trip", ("none", "keras"), when(entry="call")),

@@ -23,7 +23,11 @@ class Bidirectional(Boundary, Layer):
     """Merges dense outputs as Keras's does. Composite outputs come as a pair."""
 
     def __init__(
-        self, layer: Any, merge_mode: str | None = "concat", backward_layer: Any = None, **kwargs: Any
+        self,
+        layer: Any,
+        merge_mode: str | None = "concat",
+        backward_layer: Any = None,
+        **kwargs: Any,
     ) -> None:
         if not isinstance(layer, CompositeRNN):
             raise ValueError(f"This Bidirectional takes a CompositeRNN, and {layer!r} is not one.")
@@ -52,7 +56,8 @@ class Bidirectional(Boundary, Layer):
         """States go in and come out in one list: the forward layer's, then the backward's."""
         half = len(initial_state or ()) // 2
         starts = [initial_state[:half], initial_state[half:]] if initial_state else [None, None]
-        outputs, states = [], []
+        outputs = []
+        states: list[Any] = []
         for layer, start in zip([self.forward_layer, self.backward_layer], starts, strict=True):
             given = {"initial_state": start, "mask": mask, "constants": constants}
             result = layer(inputs, **given, training=training, aligned=True)
@@ -80,7 +85,9 @@ class Bidirectional(Boundary, Layer):
 
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> Any:
-        return cls(**config | {key: deserialize(config[key]) for key in ("layer", "backward_layer")})
+        return cls(
+            **config | {key: deserialize(config[key]) for key in ("layer", "backward_layer")}
+        )
 
 
 def _reversed_copy(layer: Any) -> Any:

@@ -75,7 +75,9 @@ def _taking_leaves(call: Callable[..., Any]) -> Callable[..., Any]:
             vars(self)["_masks"] = [adapter.mask_of(leaf) for leaf in tf.nest.flatten(packed)]
         return packed
 
-    def on_leaves(self: Any, inputs: Any, structure: Any = None, training: Any = None, **kwargs: Any) -> Any:
+    def on_leaves(
+        self: Any, inputs: Any, structure: Any = None, training: Any = None, **kwargs: Any
+    ) -> Any:
         if isinstance(structure, str):
             return on_values(self, inputs, structure, training)
         # Called directly, as by super().call(...).

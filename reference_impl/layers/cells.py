@@ -1,6 +1,5 @@
 """How a cell is built, started and called, and a stack of cells."""
 
-import functools
 import inspect
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -82,13 +81,12 @@ def cast(value: Any, dtype: Any) -> Any:
     return map_leaves(cast_leaf, value, dtype)
 
 
-@functools.cache
-def _takes(kind: Any, name: str) -> bool:
-    return name in inspect.signature(kind.call).parameters
+def _takes(cell: Any, name: str) -> bool:
+    return name in inspect.signature(cell.call).parameters
 
 
 def call_cell(cell: Any, inputs: Any, state: Any, training: Any, constants: Any) -> tuple[Any, Any]:
-    options = {"training": training} if _takes(type(cell), "training") else {}
+    options = {"training": training} if _takes(cell, "training") else {}
     if constants is not None:
         options["constants"] = constants
     inputs = cast(inputs, cell.compute_dtype)
@@ -118,7 +116,7 @@ class StackedCells(Layer):
     def call(self, inputs: Any, states: Any, training: Any = None, constants: Any = None) -> Any:
         new = []
         for cell, state in zip(self.cells, states, strict=True):
-            wanted = constants if _takes(type(cell), "constants") else None
+            wanted = constants if _takes(cell, "constants") else None
             inputs, state = call_cell(cell, inputs, state, training, wanted)
             new.append(state)
         return inputs, new

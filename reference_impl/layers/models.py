@@ -8,7 +8,14 @@ import tensorflow as tf
 from rnnconform.reference_impl.layers import adapter
 from rnnconform.reference_impl.layers.adapter import deserialize, keras, serializable, serialize
 from rnnconform.reference_impl.layers.boundary import Boundary, pack, unpack
-from rnnconform.reference_impl.layers.structure import TENSORS, ExtensionType, is_dense, join, kinds, split
+from rnnconform.reference_impl.layers.structure import (
+    TENSORS,
+    ExtensionType,
+    is_dense,
+    join,
+    kinds,
+    split,
+)
 
 
 def _for_batching(value: Any) -> Any:
@@ -68,8 +75,11 @@ class Model(Boundary, adapter.KerasModel):
             return super().compute_loss(x, y, y_pred, sample_weight)
         if not callable(self.loss):
             raise ValueError("For a composite output, compile with a function as the loss.")
-        losses = getattr(self.loss, "call", self.loss)(y, y_pred)
-        if (mask := adapter.mask_of(split(y_pred).leaves[0])) is not None and losses.shape.rank == 2:
+        loss: Any = getattr(self.loss, "call", self.loss)
+        losses = loss(y, y_pred)
+        if (
+            mask := adapter.mask_of(split(y_pred).leaves[0])
+        ) is not None and losses.shape.rank == 2:
             adapter.set_mask(losses, mask)
         return adapter.total_loss(self, losses, sample_weight)
 
@@ -109,7 +119,10 @@ class Functional(Model):
     @classmethod
     def from_config(cls, config: dict[str, Any], custom_objects: Any = None) -> Any:
         graph = deserialize(config["graph"], custom_objects=custom_objects)
-        inputs, outputs = join(config["inputs"], graph.inputs), join(config["outputs"], graph.outputs)
+        inputs, outputs = (
+            join(config["inputs"], graph.inputs),
+            join(config["outputs"], graph.outputs),
+        )
         return cls(inputs, outputs, name=config["name"])
 
 

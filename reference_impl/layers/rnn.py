@@ -52,7 +52,7 @@ class CompositeRNN(Boundary, Layer):
         constants: Any = None,
         aligned: bool = False,
     ) -> Any:
-        """If `aligned`, as for Bidirectional, a sequence is in input order and zero where masked."""
+        """Bidirectional asks for an `aligned` sequence: in input order, and zero where masked."""
         cell, dtype = self.cell, self.cell.compute_dtype
         sequences = split(cells.cast(inputs, dtype), "inputs")
         timeline = Timeline(sequences, self.unroll)
@@ -90,7 +90,9 @@ class CompositeRNN(Boundary, Layer):
         if self.stateful:
             if not self._memory.variables:
                 if timeline.known_batch is None:
-                    raise ValueError("A stateful layer needs a fixed batch size. Give the input one.")
+                    raise ValueError(
+                        "A stateful layer needs a fixed batch size. Give the input one."
+                    )
                 with tf.init_scope():
                     self._memory.create(cells.initial_state(cell, timeline.known_batch))
             stored = self._memory.read()

@@ -1,4 +1,4 @@
-"""Dense, ragged and sparse tensors in one form: rows, held in plain tensors that a loop can carry."""
+"""Dense, ragged and sparse tensors in one form: rows, in plain tensors that a loop can carry."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ import tensorflow as tf
 
 @dataclass(frozen=True)
 class Rows:
-    """The first `depth` parts are lengths, each of what the next part holds. The rest are values."""
+    """The first `depth` parts are lengths, each of what the next holds. The rest are values."""
 
     depth: int
     parts: Sequence[Any]
@@ -49,7 +49,10 @@ class Rows:
     def leaf(self, count: int | None = None) -> Any:
         """`count` is the number of rows, where that is known before the run."""
         first, *rest = self.parts
-        parts = [first if count is None else tf.ensure_shape(first, [count, *first.shape[1:]]), *rest]
+        parts = [
+            first if count is None else tf.ensure_shape(first, [count, *first.shape[1:]]),
+            *rest,
+        ]
         if self.extent is not None:
             lengths, indices, entries = parts
             indices = tf.concat([owners(lengths)[:, None], indices], 1)
@@ -75,7 +78,9 @@ class Rows:
         return self.holding(parts + [tf.gather(part, picks) for part in self.parts[self.depth :]])
 
     def followed_by(self, other: Rows) -> Rows:
-        return self.holding([tf.concat(pair, 0) for pair in zip(self.parts, other.parts, strict=True)])
+        return self.holding(
+            [tf.concat(pair, 0) for pair in zip(self.parts, other.parts, strict=True)]
+        )
 
     def blank(self, count: Any = None) -> Rows:
         """Rows of zeros, or empty ones."""

@@ -20,7 +20,9 @@ class Order(NamedTuple):
 class Scan:
     """At a masked step the state carries, and the previous output, at first blank, repeats."""
 
-    def __init__(self, step: Step, timeline: Timeline, inputs: Split, valid: Any, order: Order) -> None:
+    def __init__(
+        self, step: Step, timeline: Timeline, inputs: Split, valid: Any, order: Order
+    ) -> None:
         self.step, self.timeline, self.order = step, timeline, order
         self.input_layout = inputs.layout
         self.readers = [timeline.reader(leaf) for leaf in inputs.leaves]
@@ -97,7 +99,9 @@ class Scan:
                 outputs, states, now = self._advance(count, outputs, states)
                 history.append(now[: len(shown)])
             by_leaf = zip(*(history[::-1] if backwards else history), strict=True)
-            parts = [[list(p) for p in zip(*(r.parts for r in leaf), strict=True)] for leaf in by_leaf]
+            parts = [
+                [list(p) for p in zip(*(r.parts for r in leaf), strict=True)] for leaf in by_leaf
+            ]
             return outputs, states, parts
 
         def write(count: Any, arrays: list[Any], now: list[Rows]) -> list[Any]:

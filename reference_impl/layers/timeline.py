@@ -6,7 +6,7 @@ from typing import Any
 import tensorflow as tf
 
 from rnnconform.reference_impl.layers.adapter import in_session, under_xla
-from rnnconform.reference_impl.layers.rows import Rows, owners, places, sizes, sparse
+from rnnconform.reference_impl.layers.rows import Rows, owners, places, sparse
 from rnnconform.reference_impl.layers.structure import Split
 
 AXES = ("batch", "time")
@@ -35,7 +35,11 @@ class Timeline:
         ragged = [(path, leaf.row_lengths()) for path, leaf in named if ragged_in_time(leaf)]
         self.lengths = tf.cast(ragged[0][1], tf.int64) if ragged else None
         for path, lengths in ragged[1:]:
-            require(tf.cast(lengths, tf.int64), self.lengths, f"{path} and {ragged[0][0]} differ in length.")
+            require(
+                tf.cast(lengths, tf.int64),
+                self.lengths,
+                f"{path} and {ragged[0][0]} differ in length.",
+            )
         self.path, first = min(named, key=lambda pair: ragged_in_time(pair[1]))
         self.batch, self.steps = _size(first, 0), _size(first, 1)
         self.known_batch = self.batch if isinstance(self.batch, int) else None
@@ -50,8 +54,10 @@ class Timeline:
         """Refuses a tensor that does not lead with the batch, and then with time."""
         _require_rank(value, axes)
         for path, leaf in zip(value.paths, value.leaves, strict=True):
-            for axis, size in enumerate([self.batch, self.steps][: axes - (axes == 2 and ragged_in_time(leaf))]):
-                message = f"{path} has shape {leaf.shape}, so axis {axis} is not the {AXES[axis]} axis of {self.path}."
+            fixed = 1 if ragged_in_time(leaf) else axes
+            for axis, size in enumerate([self.batch, self.steps][:fixed]):
+                whose = f"the {AXES[axis]} axis of {self.path}"
+                message = f"{path} has shape {leaf.shape}, so axis {axis} is not {whose}."
                 require(_size(leaf, axis), size, message)
 
     def valid(self, mask: Any) -> Any:
@@ -110,7 +116,11 @@ class Timeline:
     def array(self, like: Any, varies: bool) -> Any:
         shape = [None, *like.shape[1:]] if varies else like.shape
         return tf.TensorArray(
-            like.dtype, self.steps, clear_after_read=False, infer_shape=not varies, element_shape=shape
+            like.dtype,
+            self.steps,
+            clear_after_read=False,
+            infer_shape=not varies,
+            element_shape=shape,
         )
 
     def sequence(self, like: Rows, steps: Sequence[Any], reverse: bool) -> Any:
@@ -123,7 +133,9 @@ class Timeline:
     def dense_sequence(self, by_step: Any, reverse: bool) -> Any:
         if self.lengths is not None:
             return self._regroup(Rows.of_steps(by_step), reverse)
-        return tf.ensure_shape(_swap(by_step), [self.known_batch, self.known_steps, *by_step.shape[2:]])
+        return tf.ensure_shape(
+            _swap(by_step), [self.known_batch, self.known_steps, *by_step.shape[2:]]
+        )
 
     def _regroup(self, rows: Rows, reverse: bool) -> Any:
         """From rows in the order of the steps. In `reverse`, a short sequence's steps come last."""
@@ -139,7 +151,9 @@ class Timeline:
             known = [self.known_batch, self.known_steps]
             return sparse(tf.concat([lead, indices], 1), entries, [batch, steps], known, rows)
         if self.lengths is None:
-            return tf.RaggedTensor.from_uniform_row_length(rows.leaf(), steps, batch, validate=False)
+            return tf.RaggedTensor.from_uniform_row_length(
+                rows.leaf(), steps, batch, validate=False
+            )
         return tf.RaggedTensor.from_row_lengths(rows.leaf(), lengths, validate=False)
 
 

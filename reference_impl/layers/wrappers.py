@@ -32,7 +32,9 @@ class Wrapper(Layer):
         cells.build_cell(self.cell, input_shape)
         self.built = True
 
-    def get_initial_state(self, inputs: Any = None, batch_size: Any = None, dtype: Any = None) -> Any:
+    def get_initial_state(
+        self, inputs: Any = None, batch_size: Any = None, dtype: Any = None
+    ) -> Any:
         return cells.initial_state(self.cell, batch_size)
 
     def step(self, inputs: Any, states: Any, training: Any, constants: Any) -> tuple[Any, Any]:
@@ -72,7 +74,9 @@ class DeviceWrapper(Wrapper):
 class ResidualWrapper(Wrapper):
     """Adds each floating-point tensor of the input to the output's, or applies `residual_fn`."""
 
-    def __init__(self, cell: Any, residual_fn: Callable[..., Any] | None = None, **kwargs: Any) -> None:
+    def __init__(
+        self, cell: Any, residual_fn: Callable[..., Any] | None = None, **kwargs: Any
+    ) -> None:
         super().__init__(cell, **kwargs)
         self.residual_fn = residual_fn
 
