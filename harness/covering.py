@@ -12,7 +12,8 @@ import numpy as np
 from rnnconform.solver import Domains, Solver, outside
 from rnnconform.space import Case, Condition, Goal, Space
 
-# How many new combinations a value must cover, to be worth the time of one default case.
+# How many new combinations a value must cover, to be worth the time of one default case. The price
+# rises with the cost of the case so far, so that slow values are not heaped on each other.
 PRICE = 2.0
 
 
@@ -73,50 +74,46 @@ class _Planner:
         self.cube, self.forbidden = cube, forbidden
         self.random = np.random.default_rng(seed)
         # A combination with a costly value weighs more, so that few cases need that value.
-        cost = cube.cost.astype("float32")
+        cost, self.left = cube.cost.astype("float32"), np.argwhere(cube.wanted)
         weights = cube.wanted * cost[:, None, None] * cost[:, None] * cost
         self.open = np.maximum.reduce(
             [weights.transpose(order) for order in itertools.permutations(range(3))]
         )
 
-    def run(self, avoid: Sequence[Condition]) -> Iterator[Case]:
+    def run(self, conditions: Sequence[Condition]) -> Iterator[Case]:
+        valid = Solver(self.cube.space, self.forbidden)
+        avoid = valid.possible(conditions)
         # Allow nothing to be met, then one condition at a time, then whatever a case needs.
-        allowances = [[], *([condition] for condition in avoid)]
-        for allowed in allowances:
-            solver = self._solver([c for c in avoid if c not in allowed])
+        for allowed in [None, *avoid]:
+            solver = valid.without(rule for rule in avoid if rule != allowed)
             start = solver.start()
-            for literals in self._goals(solver):
+            for literals in self._goals(solver, solver.narrow(start, *allowed or ())):
                 domains = solver.narrow(start, *literals)
                 if domains and solver.solvable(domains):
                     yield self._case(solver, domains)
-        valid = self._solver([])
-        for literals in self._goals(valid):
-            if self._admits([], literals):
-                kept: list[Condition] = []
-                for condition in avoid:
-                    if self._admits([*kept, condition], literals):
-                        kept.append(condition)
-                solver = self._solver(kept)
-                yield self._case(solver, solver.narrow(solver.start(), *literals) or [])
+        start = valid.start()
+        for literals in self._goals(valid, start):
+            solver, domains = valid, valid.narrow(start, *literals)
+            if domains and valid.solvable(domains):
+                for rule in avoid:
+                    stricter = solver.without([rule])
+                    narrowed = stricter.narrow(domains, *((axis, -1) for axis, _ in rule))
+                    if narrowed and stricter.solvable(narrowed):
+                        solver, domains = stricter, narrowed
+                yield self._case(solver, domains)
 
-    def _solver(self, avoid: Sequence[Condition]) -> Solver:
-        return Solver(self.cube.space, [*self.forbidden, *avoid])
-
-    def _admits(self, avoid: Sequence[Condition], literals: list[tuple[int, int]]) -> bool:
-        solver = self._solver(avoid)
-        return solver.solvable(solver.narrow(solver.start(), *literals))
-
-    def _goals(self, solver: Solver) -> Iterator[list[tuple[int, int]]]:
+    def _goals(self, solver: Solver, start: Domains | None) -> Iterator[list[tuple[int, int]]]:
         """The combinations still open, costliest first, without those evidently impossible."""
-        cube, start = self.cube, solver.start()
+        cube = self.cube
         axes, bits = np.array(cube.literals).T
         fits = np.zeros((len(axes),) * 2, bool)
         for number, literal in enumerate(cube.literals):
             if domains := solver.narrow(start, literal):
                 fits[number] = np.array(domains)[axes] & bits != 0
         fits &= fits.T
-        a, b, c = np.nonzero(cube.wanted & (self.open > 0))
-        goals = np.stack([a, b, c], axis=1)[fits[a, b] & fits[a, c] & fits[b, c]]
+        self.left = self.left[self.open[tuple(self.left.T)] > 0]
+        a, b, c = self.left.T
+        goals = self.left[fits[a, b] & fits[a, c] & fits[b, c]]
         goals = goals[self.random.permutation(len(goals))]
         for goal in goals[np.argsort(-self.open[tuple(goals.T)], kind="stable")].tolist():
             if self.open[tuple(goal)]:
@@ -136,7 +133,7 @@ class _Planner:
         gain += 1e9 * np.array([domains[axis] == bits for axis, bits in cube.literals])
         gain[0] = -np.inf
         row, cost = [0], 1.0
-        while gain[best := int((gain - PRICE * cost * (cube.cost - 1)).argmax())] > -np.inf:
+        while gain[best := int((gain - PRICE * cost**2 * (cube.cost - 1)).argmax())] > -np.inf:
             gain[best] = -np.inf
             narrowed = solver.narrow(domains, cube.literals[best])
             if narrowed and (not careful or solver.solvable(narrowed)):

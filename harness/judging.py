@@ -10,6 +10,7 @@ from rnnconform.reports.diff import gist, worsened
 from rnnconform.reports.results import DEVIATIONS, Finding, Result, Symptom, Value
 from rnnconform.rules import Rule, explain
 from rnnconform.space import Case
+from rnnconform.subject import KERAS_AT_FAULT
 from rnnconform.suite import suite_of
 
 
@@ -147,7 +148,7 @@ def stale(results: Sequence[Result], plan: Plan) -> list[str]:
     def is_stale(rule: Rule) -> bool:
         if rule.unsupported:
             return any(map(rule.covers, working.values()))
-        if rule.title in used:
+        if rule.title in used or rule.symptom[0].like == KERAS_AT_FAULT:
             return False
         if rule.example:  # unless another fault hides this one
             return rule.example in ids and rule.example not in deviating

@@ -3,6 +3,7 @@
 A domain is a bit set over an axis's values, with one more bit for "does not apply".
 """
 
+import copy
 from collections.abc import Iterable, Sequence
 
 from rnnconform.space import Condition, Space
@@ -27,12 +28,21 @@ class Solver:
             if needed is None:
                 self._add(((i, ~absent),))
         for condition in [*(c.when for c in space.constraints if not c.on), *forbidden]:
-            self.forbid(condition)
+            if (rule := self._encode(condition)) is not None:
+                self._add(rule or ((0, -1),))
 
-    def forbid(self, condition: Condition) -> None:
-        rule = self._encode(condition)
-        if rule is not None:
-            self._add(rule or ((0, -1),))
+    def without(self, rules: Iterable[Forbidden]) -> "Solver":
+        """A copy that also forbids these."""
+        other = copy.copy(self)
+        other._rules, other._watching = self._rules.copy(), [w.copy() for w in self._watching]
+        for rule in rules:
+            other._add(rule)
+        return other
+
+    def possible(self, conditions: Iterable[Condition]) -> list[Forbidden]:
+        """Those that some case meets, each once."""
+        start, rules = self.start(), dict.fromkeys(map(self._encode, conditions))
+        return [rule for rule in rules if rule and self.solvable(self.narrow(start, *rule))]
 
     def _add(self, rule: Forbidden) -> None:
         self._rules.append(rule)

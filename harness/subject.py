@@ -90,8 +90,7 @@ class Subject:
         self.do(f"{name} = [{self.backend.tensor}(a) for a in {name}_arrays]")
 
     def array(self, expression: str, stage: str = "call") -> Any:
-        value = self.value(expression, stage)
-        return value if value is None else self.value(f"{self.backend.numpy}({expression})", stage)
+        return self.value(f"None if (_ := {expression}) is None else {self.backend.numpy}(_)", stage)
 
     @contextmanager
     def proving_mode(self, layer: str, stage: str = "call") -> Iterator[None]:

@@ -88,6 +88,8 @@ def gradients(s: Network) -> None:
             return gradient.swapaxes(0, 1) if by == "input" and s.case["time_major"] else gradient
 
         got = f"result['gradients'][{at}]"
+        if s.value(got) is None and not pick(s.reference()).any():
+            continue  # nothing depends on it, which TensorFlow and torch say with None
         s.expect(f"gradient of {by}", got, pick, "gradients", s.tolerance.gradients)
 
 

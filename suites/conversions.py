@@ -38,8 +38,9 @@ def failed_conversion_is_reported(s: Converted) -> None:
 def wrapped_variable_keeps_its_gradient(s: Converted) -> None:
     s.build()
     s.do("variable = tf.Variable(x)\nwith tf.GradientTape() as tape: y = rnn(Box(variable))")
+    s.do("gradient = tape.gradient(y, variable)", "gradients")
     gradient = autograd.grad(lambda x: np.sum(s.outputs(x)))(s.x)
-    s.expect("gradient of input", "tape.gradient(y, variable)", lambda r: gradient, "gradients")
+    s.expect("gradient of input", "gradient", lambda r: gradient, "gradients")
 
 
 @conformance(CONVERSIONS, needs=when(use=("through_layers", "through_models")), main=True)

@@ -100,7 +100,8 @@ def _within_norm(weight: Array, limit: float) -> Array:
 
 
 def _functions(case: Case, keras: Keras2 | Keras3) -> list[activations.Activation]:
-    names = case["activation"] or "tanh", case["recurrent_activation"] or "sigmoid"
+    gate = keras.convolution_gate if case["layer"] in RANKS else "sigmoid"
+    names = case["activation"] or "tanh", case["recurrent_activation"] or gate
     return [activations.named(str(name), keras.hard_sigmoid_slope) for name in names]
 
 

@@ -226,7 +226,7 @@ class Composite(Differentiated):
 
 OURS = when(rnn="composite")
 VALUES = Axis("values", ("dense", "nested", "ragged", "sparse", "extension_type", "convertible"))
-POSITION = Axis("position", (*PLACES, "all"))
+POSITION = Axis("position", (*PLACES, "all"), costs={"all": 1.5})
 ENTRY = Axis("entry", ("call", "predict", "evaluate", "fit"), OURS, {"fit": 1.5})
 AXES = [
     common.MODE,
@@ -251,7 +251,9 @@ AXES = [
     Axis("mask", ("none", "holes", "empty_row"), OURS, {"holes": 1.3, "empty_row": 1.3}),
     flag("zero_output_for_mask", when(mask=("holes", "empty_row"), both_ways=False)),
     Axis("unknown", ("none", "batch"), OURS, {"batch": 1.6}),
-    Axis("round_trip", ("none", "config", "keras"), when(entry="call"), {"config": 1.5, "keras": 1.5}),
+    Axis(
+        "round_trip", ("none", "config", "keras"), when(entry="call"), {"config": 1.5, "keras": 1.5}
+    ),
 ]
 CONSTRAINTS = [
     *common.MODE_CONSTRAINTS,

@@ -29,7 +29,7 @@ LAYER = Axis(
     ),
     costs={
         **dict.fromkeys(["gru", "lstm", "gru_cell", "lstm_cell", "custom"], 1.3),
-        **{"stack": 2.3, "conv1d": 2, "conv2d": 2, "conv3d": 2.8},
+        **{"stack": 3, "conv1d": 2.5, "conv2d": 2.5, "conv3d": 3.3},
     },
 )  # fmt: skip
 STOCK = when(layer=LAYER.but("minimal", "custom"))
@@ -40,10 +40,10 @@ MERGES = ("concat", "sum", "mul", "ave", "separate")
 KERAS_ENTRIES = ("predict", "evaluate", "fit")
 
 ENTRY = Axis("entry", ("call", *KERAS_ENTRIES, "loop", "export"), costs={"fit": 1.3, "export": 1.5})
-MASK = Axis("mask", ("none", *PATTERNS))
+MASK = Axis("mask", ("none", *PATTERNS), costs=dict.fromkeys(PATTERNS, 1.1))
 SIZES = Axis("sizes", ("distinct", "equal", "one_step", "one_row"), smallest="smallest")
 UNKNOWN = Axis("unknown", ("none", "batch", "time", "both"))
-DTYPE = Axis("dtype", ("float32", "float64", *HALF))
+DTYPE = Axis("dtype", ("float32", "float64", *HALF), costs=dict.fromkeys(HALF, 1.4))
 PENALIZED = when(entry=ENTRY.but("predict", "export"))
 
 # Axes and constraints of any `Network`, whatever its layer.
@@ -52,11 +52,18 @@ AFTER = [
     flag("trainable", when(entry=("fit", "loop")), default=True),
     SIZES,
     UNKNOWN,
-    Axis("second_call", (False, True), when(entry="call", unknown=UNKNOWN.but("none")), {True: 1.2}),
+    Axis(
+        "second_call", (False, True), when(entry="call", unknown=UNKNOWN.but("none")), {True: 1.2}
+    ),
     Axis("last_batch", ("full", "smaller"), when(entry=KERAS_ENTRIES, unknown=("batch", "both"))),
     DTYPE,
     Axis("dtype_scope", ("layer", "global"), when(dtype=DTYPE.but("float32"))),
-    Axis("round_trip", ("none", "config", "clone", "keras", "weights"), when(entry="call"), dict.fromkeys(["clone", "keras", "weights"], 1.25)),
+    Axis(
+        "round_trip",
+        ("none", "config", "clone", "keras", "weights"),
+        when(entry="call"),
+        dict.fromkeys(["clone", "keras", "weights"], 1.25),
+    ),
 ]
 MASK_SOURCE = Axis(
     "mask_source", ("masking", "argument", "masking_inf", "embedding", "merge"), MASKED
@@ -136,7 +143,12 @@ AXES = [
         "data_format", ("channels_last", "channels_first"), when(layer=CONV), {"channels_first": 9}
     ),
     # Here it must do nothing, since these entries infer. The dropout suite trains.
-    Axis("dropout", ("none", "both"), {**STOCK, **when(entry=ENTRY.but("fit", "loop"))}, {"both": 1.2}),
+    Axis(
+        "dropout",
+        ("none", "both"),
+        {**STOCK, **when(entry=ENTRY.but("fit", "loop"))},
+        {"both": 1.4},
+    ),
     flag("seed", when(dropout="both")),
     flag("initializers", STOCK),
     flag("regularizers", {**STOCK, **PENALIZED}),

@@ -142,7 +142,11 @@ WRAPPERS = Suite(
     Wrapped,
     goals={
         "smoke": [Goal(1, ("wrapper", "layer"))],
-        "gate": [Goal(2)],
+        # The composites suite crosses CompositeRNN's own options with the modes.
+        "gate": [
+            Goal(2, [axis.name for axis in AXES if axis.name != "mode"]),
+            Goal(2, ("mode", "rnn", "wrapper")),
+        ],
         "full": [Goal(3)],
     },
     weak=[*STOCK, when(dtype="mixed_float16")],

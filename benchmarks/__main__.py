@@ -1,0 +1,16 @@
+import argparse
+from pathlib import Path
+
+from benchmarks import features, planted, shipped, speed
+
+parser = argparse.ArgumentParser(prog="python -m benchmarks")
+parser.add_argument("--out", type=Path, default=Path("rnnconform-report-benchmarks"))
+commands = parser.add_subparsers(required=True)
+for module in planted, shipped, speed, features:
+    command = commands.add_parser(module.__name__.split(".")[1], help=module.__doc__)
+    command.set_defaults(main=module.main)
+    module.declare(command.add_argument)
+given = parser.parse_args()
+given.out = given.out.resolve()
+given.out.mkdir(parents=True, exist_ok=True)
+given.main(given)

@@ -1,0 +1,36 @@
+"""Prints which lines of Keras's RNN code each case of a shard runs, as JSON."""
+
+import json
+import sys
+
+from rnnconform.execute import run_case
+from rnnconform.job import Job
+from rnnconform.options import Options
+from rnnconform.planning import make_plan
+
+
+def main(source: str, tier: str, shard: str, out: str) -> None:
+    options = Options(tier, shard=shard, keras_src=source)
+    plan, reached = make_plan(options), {}
+    framework = Job.of(plan, options).load()
+
+    def on_line(frame, event, _):
+        lines.add(f"{frame.f_code.co_filename.partition('keras/src/')[2]}:{frame.f_lineno}")
+        return on_line
+
+    for case_id in plan.cases:
+        lines = set()
+        sys.settrace(
+            lambda frame, *_: (
+                on_line if "/rnn" in frame.f_code.co_filename.partition("/keras/")[2] else None
+            )
+        )
+        seconds = sum(result.seconds for result, _ in run_case(case_id, 0, framework))
+        sys.settrace(None)
+        reached[case_id] = {"seconds": seconds, "lines": sorted(lines)}
+    with open(out, "w") as file:  # noqa: PTH123
+        json.dump(reached, file)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
