@@ -69,7 +69,12 @@ def merge(given: Namespace, options: Options) -> int:
 
 
 def report(given: Namespace, options: Options) -> int:
-    runs = [results.load(Path(file)) for file in given.files]
+    # A folder stands for the runs in its subfolders, or else for its own.
+    files = [
+        sorted(path.glob(f"*/{results.FILE}")) or [path / results.FILE if path.is_dir() else path]
+        for path in map(Path, given.files)
+    ]
+    runs = [results.load(file) for found in files for file in found]
     write.report(runs, Path(options.out))
     for each in runs:
         print(f"{each.target.name}: {each.verdict}")

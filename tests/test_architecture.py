@@ -82,7 +82,7 @@ def test_every_argument_of_the_installed_layers_is_covered(framework, monkeypatc
         run_case("layers,initial_state,mask=right,mask_source=argument", 0, framework, ["outputs"])
     )
     list(run_case("dropout", 0, framework, ["dropout_masks"]))
-    passed = {"self", "kwargs", "sequences", "inputs", "states"}  # by position
+    passed = {"self", "kwargs", "sequence", "sequences", "inputs", "states"}  # by position
     calls = [
         node for source in text for node in ast.walk(parsed(source)) if isinstance(node, ast.Call)
     ]

@@ -56,7 +56,7 @@ def refusal(tmp_path, monkeypatch, capsys):
         ("explain layer,unroll", "Did you mean 'layers'"),
         ("bisect 00000000 --keras-src . --good a", "unknown finding"),
         ("merge rnnconform-report/results.json", "not a shard"),
-        ("report rnnconform-report", "not a file"),
+        ("diff rnnconform-report x", "not a file"),
         ("rnu", "invalid choice"),
     ],
 )

@@ -144,7 +144,7 @@ def test_the_graph_does_not_grow_with_the_steps():
 
 
 def test_tensorflow_itself_cannot_compile_a_size_that_changes_by_step():
-    with pytest.raises(tf.errors.OpError, match="compile-time constant"):
+    with pytest.raises(tf.errors.OpError, match="All lengths have to be the same"):
         runpy.run_path(str(Path(__file__).parents[1] / "examples/xla_limit.py"))
 
 

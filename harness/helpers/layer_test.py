@@ -89,7 +89,8 @@ def layer_test(
         require_close(output, expected_output)
     with keras.utils.custom_object_scope({layer_cls.__name__: layer_cls, **(custom_objects or {})}):
         chain = model_of(type(layer).from_config(layer.get_config()), "sequential")
-        copies = [chain, *(type(each).from_config(each.get_config()) for each in (model, chain))]
+        configs = map(keras.utils.serialize_keras_object, [model, chain])
+        copies = [chain, *map(keras.utils.deserialize_keras_object, configs)]
     for copy in copies:
         copy.set_weights(model.get_weights())
         require_close(predict(copy), output)

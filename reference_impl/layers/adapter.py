@@ -3,7 +3,7 @@
 import importlib
 import os
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
 import tensorflow as tf
@@ -83,6 +83,13 @@ def held_dropout_masks(cell: Any) -> Iterator[None]:
         forget()
         for name in draws:
             del vars(cell)[name]
+
+
+def weights_as(dtype: str) -> AbstractContextManager[Any]:
+    """Under a mixed policy, what a layer's __call__ would cast its weights to."""
+    if KERAS_2:
+        return keras.src.mixed_precision.autocast_variable.enable_auto_cast_variables(tf.as_dtype(dtype))
+    return keras.src.backend.AutocastScope(dtype)
 
 
 def has_own_build(layer: Any) -> bool:

@@ -94,7 +94,8 @@ def call_cell(cell: Any, inputs: Any, state: Any, training: Any, constants: Any)
         build_cell(cell, shapes_of(inputs))
     # Keras 3's __call__ takes only tensors.
     call = cell if is_dense([inputs, state, () if constants is None else constants]) else cell.call
-    output, state = call(inputs, wrapped(state), **options)
+    with adapter.weights_as(cell.compute_dtype):
+        output, state = call(inputs, wrapped(state), **options)
     cell.built = True
     return output, state
 
