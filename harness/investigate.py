@@ -2,23 +2,30 @@
 
 import contextlib
 import functools
-import multiprocessing
-import os
-import time
+import subprocess
+import sys
+import tempfile
 from collections.abc import Iterator
-from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import Any
 
+import msgspec
 from msgspec.structs import replace
 
 from rnnconform.adapters import Framework
 from rnnconform.job import Job
 from rnnconform.judging import causes, finding_id, ranked, title_of
 from rnnconform.program import Program, Raised
-from rnnconform.reports.errors import BadInput
 from rnnconform.reports.results import Finding, Result, Run
 from rnnconform.shrink import needs, shrink
 from rnnconform.space import Case, describe
 from rnnconform.suite import suite_of
+
+
+class Task(msgspec.Struct):
+    job: bytes
+    findings: list[Finding]
+    results: list[Result]
 
 
 def investigate(run: Run, job: Job, seconds: float) -> None:
@@ -27,21 +34,17 @@ def investigate(run: Run, job: Job, seconds: float) -> None:
     open_ = [finding for finding in open_ if finding.outcome not in ("crash", "timeout")]
     if not open_ or seconds <= 0:
         return
-    deviating = {result.key: result for result in run.results if result.symptoms}
-    context = multiprocessing.get_context("spawn")  # a fork of TensorFlow hangs
-    receiver, sender = context.Pipe(duplex=False)
-    process = context.Process(target=_serve, args=(job.encode(), open_, deviating, sender))
-    deadline, findings = time.monotonic() + seconds, {f.id: f for f in run.findings}
-    process.start()
-    sender.close()
-    with contextlib.suppress(EOFError, KeyboardInterrupt):
-        while receiver.poll(max(deadline - time.monotonic(), 0)):
-            if isinstance(sent := receiver.recv(), BadInput):
-                run.problem = run.problem or str(sent)
-            else:
-                findings |= {finding.id: finding for finding in sent}
-    process.kill()
-    process.join()
+    findings = {finding.id: finding for finding in run.findings}
+    with tempfile.TemporaryDirectory() as folder:
+        task, answers = Path(folder, "task"), Path(folder, "answers")
+        deviating = [result for result in run.results if result.symptoms]
+        task.write_bytes(msgspec.json.encode(Task(job.encode(), open_, deviating)))
+        answers.touch()
+        with contextlib.suppress(subprocess.TimeoutExpired, KeyboardInterrupt):
+            command = [sys.executable, "-P", "-m", __name__, str(task), str(answers)]
+            subprocess.run(command, capture_output=True, timeout=seconds)
+        for line in answers.read_bytes().split(b"\n")[:-1]:  # the last may be cut short
+            findings |= {f.id: f for f in msgspec.json.decode(line, type=list[Finding])}
     run.findings = join_findings(list(findings.values()))
 
 
@@ -57,21 +60,15 @@ def join_findings(findings: list[Finding]) -> list[Finding]:
     return ranked(joined.values())
 
 
-def _serve(
-    encoded: bytes, findings: list[Finding], results: dict[tuple[str, str], Result], out: Connection
-) -> None:
-    for stream in 1, 2:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
-    job = Job.decode(encoded)
-    try:
-        framework = job.load()
-    except BadInput as error:
-        return out.send(error)
-    for finding in findings:  # grows, as results that a shrunk finding does not explain split off
-        for refined in _refine(job, framework, finding, results):
-            out.send(refined)
-        findings += refined[1:]
-    return None
+def _serve(task: Task, answers: Path) -> None:
+    job, results = Job.decode(task.job), {result.key: result for result in task.results}
+    framework = job.load()
+    with answers.open("wb", buffering=0) as out:
+        # The list grows, as results that a shrunk finding does not explain split off.
+        for finding in task.findings:
+            for refined in _refine(job, framework, finding, results):
+                out.write(msgspec.json.encode(refined) + b"\n")
+            task.findings += refined[1:]
 
 
 def _refine(
@@ -85,7 +82,7 @@ def _refine(
     named = rule or finding.symptom.like
 
     @functools.cache
-    def attempt(case_id: str):  # type: ignore[no-untyped-def]
+    def attempt(case_id: str) -> Any:
         case = space.parse(case_id)
         checks = suite_of(case_id).checks_of(case)
         same = [check.name for check in checks if check.name == finding.check]
@@ -139,3 +136,7 @@ def _fails(script: str) -> bool:
     finally:
         program.names["scope"].close()
     return False
+
+
+if __name__ == "__main__":
+    _serve(msgspec.json.decode(Path(sys.argv[1]).read_bytes(), type=Task), Path(sys.argv[2]))

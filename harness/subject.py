@@ -90,7 +90,9 @@ class Subject:
         self.do(f"{name} = [{self.backend.tensor}(a) for a in {name}_arrays]")
 
     def array(self, expression: str, stage: str = "call") -> Any:
-        return self.value(f"None if (_ := {expression}) is None else {self.backend.numpy}(_)", stage)
+        return self.value(
+            f"None if (_ := {expression}) is None else {self.backend.numpy}(_)", stage
+        )
 
     @contextmanager
     def proving_mode(self, layer: str, stage: str = "call") -> Iterator[None]:

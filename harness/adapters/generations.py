@@ -37,6 +37,9 @@ class Keras3:
         graph = "jit_compile=keras.backend.backend() == 'torch'"
         return {"eager": "run_eagerly=True", "graph": graph, "xla": "jit_compile=True"}[mode]
 
+    def losses(self, case: Case) -> str:
+        return "model.losses"
+
     def sgd(self, case: Case, rate: float) -> str:
         return f"keras.optimizers.SGD({rate})"
 
@@ -69,6 +72,11 @@ class Keras2:
 
     def mode_options(self, mode: str) -> str:
         return {"eager": "run_eagerly=True", "xla": "jit_compile=True"}.get(mode, "")
+
+    def losses(self, case: Case) -> str:
+        if case["mode"] == "session":  # where a model keeps the losses of every call
+            return "[loss for loss in model.losses if loss not in earlier_losses]"
+        return "model.losses"
 
     def sgd(self, case: Case, rate: float) -> str:
         if case["mode"] == "session":

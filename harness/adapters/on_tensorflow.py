@@ -29,7 +29,9 @@ def with_gradients(inputs):
 # In a graph, a stateful layer only records the updates of its state. The caller runs them.
 SESSION = """\
 def run(inputs):
+    global earlier_losses
     earlier = set(model.updates)
+    earlier_losses = set(model.losses) - set(model.get_losses_for(None))
     fetched = {function}(inputs)
     wanted = [t for t in tf.nest.flatten(fetched) if t is not None]
     updates = [update for update in model.get_updates_for(inputs) if update not in earlier]

@@ -266,7 +266,7 @@ class Network(Differentiated):
         trained = [f"{n}.weights" for n, p in self.parts.items() if p.weights and n != frozen]
         looped = self.case["entry"] == "loop"
         penalized = self.case["regularizers"] or self.case["activity_regularizer"]
-        penalties = "model.losses" if penalized else "[]"
+        penalties = self.keras.losses(self.case) if penalized else "[]"
         given = self.pack.format("inputs") + self.call_options
         self.do(f"""
             weights = {"model.trainable_weights" if looped else " + ".join(trained) or "[]"}

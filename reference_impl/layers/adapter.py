@@ -88,7 +88,9 @@ def held_dropout_masks(cell: Any) -> Iterator[None]:
 def weights_as(dtype: str) -> AbstractContextManager[Any]:
     """Under a mixed policy, what a layer's __call__ would cast its weights to."""
     if KERAS_2:
-        return keras.src.mixed_precision.autocast_variable.enable_auto_cast_variables(tf.as_dtype(dtype))
+        return keras.src.mixed_precision.autocast_variable.enable_auto_cast_variables(
+            tf.as_dtype(dtype)
+        )
     return keras.src.backend.AutocastScope(dtype)
 
 
