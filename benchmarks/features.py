@@ -123,7 +123,7 @@ def checking(given: Namespace) -> None:
             *(command(*check, f"--features={n}", cwd=EXAMPLES) for n in (3, 300)),
         )
     small = "layers,return_sequences,mask=right"
-    large = f"{small},mode=xla,model=subclass,layer=lstm,bidirectional=sum,stateful,regularizers,dropout=both"
+    large = f"{small},mode=xla,model=subclass,layer=lstm,bidirectional=sum,stateful,regularizers"
     row(
         "`explain` of a small and a large case",
         *(command(*RNNCONFORM, "explain", at) for at in (small, large)),
@@ -155,7 +155,7 @@ def layer(given: Namespace) -> None:
         rounds = [[seconds(train) for train in trainers] for _ in range(12)][2:]
         stock, ours = np.median(rounds, 0)
         row(
-            f"a training step of {steps} steps, {'XLA' if jit else 'graph'}: stock, CompositeRNN, ratio",
+            f"training on {steps} steps, {'XLA' if jit else 'graph'}: stock, ours, ratio",
             stock,
             ours,
             ours / stock,

@@ -102,9 +102,7 @@ def main(given: Namespace) -> None:
 
 def report(sample: list[Mutant], population: int, scores: dict[str, dict[str, dict]]) -> None:
     real = [mutant for mutant in sample if mutant.name not in EQUIVALENT]
-    print(
-        f"{len(sample)} of {population} mutants, of which {len(real)} are not known to be equivalent.\n"
-    )
+    print(f"{len(sample)} of {population} mutants, {len(real)} not known to be equivalent.\n")
     row("tier", "caught", "by a wrong value", "by an exception")
     for tier, done in scores.items():
         by = Counter(done.get(mutant.name, {}).get("by") for mutant in real)

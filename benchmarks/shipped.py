@@ -1,4 +1,4 @@
-"""Whether `gate --strict` finds the faults that shipped, on each release that has them and no other."""
+"""Whether `gate --strict` finds each shipped fault on the releases that have it, and only there."""
 
 import subprocess
 import sys

@@ -10,14 +10,14 @@ from rnnconform.reports.templates import markdown
 FAULTS = """\
 # Known faults
 
-These are the shipped [rules](rules.md). `rnnconform explain CASE` prints a standalone script for a fault's
-smallest case. Keras's maintainers have confirmed only those that say so.
+These are the shipped [rules](rules.md). `rnnconform explain CASE` prints a standalone script for
+a fault's smallest case. Keras's maintainers have confirmed only those that say so.
 
 """
 COMPATIBILITY = """\
 # Compatibility
 
-From the `gate` tier with seed 0, on a CPU. [`report.html`](reports.md) has the detail behind each cell.
+From the `gate` tier with seed 0, on a CPU. [`report.html`](reports.md) has the detail.
 
 """
 

@@ -127,7 +127,7 @@ class _Planner:
         return case
 
     def _fill(self, solver: Solver, domains: Domains, careful: bool) -> Case | None:
-        """Adds the value that covers most for its cost, in turn. Unless careful, it may dead-end."""
+        """Adds the value that covers most for its cost, in turn. Unless careful, it may fail."""
         cube = self.cube
         gain = self.open[0, 0] + self.random.random(len(cube.axis)) / 4
         gain += 1e9 * np.array([domains[axis] == bits for axis, bits in cube.literals])

@@ -4,7 +4,11 @@ from collections.abc import Callable, Sequence
 from functools import cache, partial
 from typing import Any
 
+import numpy as np
+
 from rnnconform.space import when
+from rnnconform.subjects.cell_recipes import cell_of
+from rnnconform.subjects.common import random_input
 from rnnconform.subjects.layers import LAYERS
 from rnnconform.subjects.network import FOLDER, HALF, Network
 from rnnconform.subjects.network_reference import NetworkReference
@@ -42,6 +46,11 @@ def initial_weights(s: Network) -> None:
     """Runs first, before the weights are set."""
     s.assemble()
     s.do("fresh = rnn.get_weights()", "build")
+    names = [
+        weight.name.replace("recurrent", "recurrent_kernel") for weight in s.parts["rnn"].weights
+    ]
+    last_words = "[w.name.split('/')[-1].split(':')[0] for w in rnn.weights]"
+    s.expect_equal("weight names", last_words, names, "setting", "build")
     for i, weight in enumerate(s.parts["rnn"].weights):
         if weight.initial is not None:
             pick = partial(lambda weight, r: weight.initial, weight)
@@ -63,7 +72,9 @@ def final_states(s: Network) -> None:
 @conformance(*NETWORKS, needs=CALLED)
 def output_mask(s: Network) -> None:
     s.run()
-    s.expect("mask", "result['mask']", lambda r: s.as_keras(r.first.masks[0]), tolerance=0)
+    for i in range(len(s.reference().first.masks)):
+        pick = partial(lambda i, r: s.as_keras(r.first.masks[i], i), i)
+        s.expect("mask", f"result['masks'][{i}]", pick, tolerance=0)
 
 
 @conformance(
@@ -112,6 +123,32 @@ def carried_state(s: Network) -> None:
     s.reset()
     s.do("afresh = run(inputs)['outputs']")
     expect_outputs(s, "afresh", lambda r: r.first.outputs, "reset")
+
+
+@conformance(
+    LAYERS,
+    needs=when(
+        entry="call",
+        mode="eager",
+        bidirectional="no",
+        layer=("simple_cell", "gru_cell", "lstm_cell", "stack"),
+        dtype="float32",
+    ),
+)
+def cell_alone(s: Network) -> None:
+    """People also call a cell themselves, and rely on its defaults."""
+    s.build()
+    cell, rows = cell_of(s.case, s.keras, s.sizes.features, s.sizes.units), s.sizes.rows
+    x = random_input(np.random.default_rng(0), rows, s.sizes.features)
+    s.tensors("step", [x.astype("float32")])
+    s.do(f"start = rnn.cell.get_initial_state({s.keras.start_of.format(rows)})")
+    s.do(f"stepped = {s.backend.flatten}(rnn.cell(step[0], start))")
+    weights = s.value("rnn.get_weights()")
+    output, states = cell.step(weights)(
+        x, [np.zeros((rows, *shape)) for shape in cell.state_shapes]
+    )
+    for i, expected in enumerate([output, *states]):
+        s.expect("cell's step", f"stepped[{i}]", partial(lambda expected, r: expected, expected))
 
 
 @conformance(*NETWORKS, needs=when(second_call=True))

@@ -108,7 +108,7 @@ def unrolled_equals_looped(s: Network) -> None:
         s.program.names["rnn"] = s.value("unrolled")
 
     def without_unrolling(r: NetworkReference) -> list[Any]:
-        return replace(r, mistakes=r.mistakes - {"unrolled_zeroing_not_reversed"}).first.outputs
+        return replace(r, parts={**r.parts, "rnn": s.core(case)}).first.outputs
 
     looped = picker("looped", cache(without_unrolling))
     for i in each_output(s):

@@ -57,7 +57,8 @@ def test_bisect_names_the_planted_commit_and_leaves_the_checkout_alone(cli, kera
         return subprocess.check_output(["git", *identity, "-C", str(keras_copy), *words], text=True)
 
     git("init", "-q")
-    git("add", "-A")  # with its bytecode, which saves each revision a compile
+    (keras_copy.folder / ".gitignore").write_text("__pycache__")
+    git("add", "-A")
     git("commit", "-qm", "Start")
     git("commit", "-qm", "Before", "--allow-empty")
     keras_copy.plant_in_gru("inputs = inputs * 1.01")

@@ -1,6 +1,7 @@
 """Whole runs, through the command line and through pytest."""
 
 import json
+import socket
 import subprocess
 import sys
 from pathlib import Path
@@ -67,12 +68,13 @@ def test_another_keras_than_the_one_asked_for_is_refused(cli, keras_copy, tmp_pa
 
 
 def test_remote_workers(tmp_path):
-    server = "import execnet.script.socketserver as s; k = s.bind_and_listen('127.0.0.1:0', m := __import__('execnet').gateway_base.get_execmodel('thread')); print(k.getsockname()[1], flush=True); s.startserver(k, loop=False)"  # noqa: E501
-    with subprocess.Popen(
-        [sys.executable, "-c", server], stdout=subprocess.PIPE, text=True, cwd=tmp_path
-    ) as remote:
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        address = f"127.0.0.1:{free.getsockname()[1]}"
+    server = [sys.executable, "-u", "-m", "execnet.script.socketserver", address]
+    with subprocess.Popen(server, stdout=subprocess.PIPE, cwd=tmp_path) as remote:
         try:
-            tx = f"--tx=socket=127.0.0.1:{int(remote.stdout.readline())}"
+            remote.stdout.readline()  # it is listening
+            tx = f"--tx=socket={address}"
             words = ["--pyargs", "rnnconform.suites", tx, "--rnnconform-case=layers"]
             done = subprocess.run(
                 [sys.executable, "-m", "pytest", *words], cwd=tmp_path, capture_output=True

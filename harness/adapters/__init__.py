@@ -42,7 +42,7 @@ class Backend:
         """Settings of the whole process, without which a run would raise false alarms."""
 
     def name_functions_after(self, case_id: str) -> None:
-        """Makes a case's compiled programs the same in every process, so that a cache finds them."""
+        """Gives a case the same compiled programs in every process, for a cache to find."""
 
     def behaves_as_v1(self) -> bool:
         return False

@@ -15,6 +15,7 @@ class Keras3:
     mean = "keras.ops.mean"
     cast = "keras.ops.cast"
     reset = "reset_state"
+    start_of = "batch_size={}"  # the arguments of a cell's get_initial_state
     restart_names = "keras.src.utils.naming.reset_uids()"
     assign = "{}.assign({})"
     hard_sigmoid_slope = 1 / 6
@@ -49,6 +50,7 @@ class Keras2:
     mean = "tf.reduce_mean"
     cast = "tf.cast"
     reset = "reset_states"
+    start_of = "batch_size={}, dtype='float32'"
     restart_names = "keras.backend.reset_uids()"
     assign = "keras.backend.set_value({}, {})"
     hard_sigmoid_slope = 0.2

@@ -273,8 +273,8 @@ class Network(Differentiated):
             def forward(inputs):
                 outputs = {self.backend.flatten}(model({given}))
                 traced[:] = [y.shape for y in outputs]
-                mask = {self.backend.mask_of.format("outputs[0]")}
-                return dict(outputs=outputs, mask=mask, penalties={penalties})
+                masks = [{self.backend.mask_of.format("y")} for y in outputs]
+                return dict(outputs=outputs, masks=masks, penalties={penalties})
             traced = []
         """)
 

@@ -58,11 +58,18 @@ def one_direction(case: Case, cell: Cell, extra: Arguments) -> Part:
     wrapped = case["bidirectional"] not in ("no", None)
     zeroes = bool(case["return_sequences"] if wrapped else case["zero_output_for_mask"])
     backwards = bool(case["go_backwards"])
+    # Some mistakes belong to one of Keras's two loops.
+    elsewhere = {"unrolled_zeroing_not_reversed"}
+    if case["unroll"]:
+        elsewhere = {"masked_step_emits_state"}
+    elif case["layer"] not in RANKS:
+        elsewhere.add("zeroing_ignored")
 
     def apply(weights: Sequence[Array], flow: Flow, mistakes: Mistakes) -> Flow:
         x, mask = flow.outputs[0], flow.masks[0]
         mask = None if "input_mask_ignored" in mistakes else mask
         states = flow.states or [np.zeros((len(x), *shape)) for shape in cell.state_shapes]
+        mistakes -= elsewhere
         zeroing = zeroes and "zeroing_ignored" not in mistakes
         zeroes_late = "unrolled_zeroing_not_reversed" in mistakes and mask is not None
         scan = loop.scan(
