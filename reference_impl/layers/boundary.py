@@ -7,12 +7,14 @@ inside `call`. So a symbolic composite is simply the user's type, holding KerasT
 import inspect
 import json
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import tensorflow as tf
 
 from rnnconform.reference_impl.layers import adapter
 from rnnconform.reference_impl.layers.adapter import keras
+from rnnconform.reference_impl.layers.rows import Rows
 from rnnconform.reference_impl.layers.structure import join, split
 
 PACKED = "composite "
@@ -20,15 +22,24 @@ PACKED = "composite "
 
 def pack(value: Any) -> dict[str, tuple[Any, ...]]:
     layout, leaves, _ = split(value)
-    return {PACKED + layout: tuple(leaves)}
+    rows = [list(leaf.shape[1:]) if isinstance(leaf, tf.RaggedTensor) else None for leaf in leaves]
+    return {PACKED + json.dumps([layout, rows]): tuple(leaves)}
 
 
 def unpack(value: Any) -> Any:
     if isinstance(value, dict) and len(value) == 1:
         ((key, leaves),) = value.items()
         if isinstance(key, str) and key.startswith(PACKED):
-            return join(key.removeprefix(PACKED), tf.nest.flatten(leaves))
+            layout, rows = json.loads(key.removeprefix(PACKED))
+            return join(layout, list(map(_with_rows, tf.nest.flatten(leaves), rows)))
     return value
+
+
+def _with_rows(leaf: Any, shape: list[int | None] | None) -> Any:
+    """Cutting a ragged tensor into batches forgets which of its axes are uniform."""
+    if not isinstance(leaf, tf.RaggedTensor) or list(leaf.shape[1:]) == shape:
+        return leaf
+    return replace(Rows.of(leaf), shape=tf.TensorShape(shape)).leaf()
 
 
 def Input(*args: Any, type_spec: Any = None, **kwargs: Any) -> Any:

@@ -24,7 +24,7 @@ def _for_batching(value: Any) -> Any:
         quietly = tf.autograph.experimental.do_not_convert
         return value.map(quietly(lambda *items: tuple(map(_for_batching, items))))
     items = tf.nest.flatten(value)
-    extended = any(isinstance(item, ExtensionType) for item in items)
+    extended = any(isinstance(item, ExtensionType | tf.RaggedTensor) for item in items)
     nested = tf.nest.is_nested(value) and all(isinstance(item, TENSORS) for item in items)
     return pack(value) if (extended or nested) and unpack(value) is value else value
 
