@@ -15,6 +15,7 @@ from rnnconform.investigate import investigate
 from rnnconform.job import Job
 from rnnconform.options import Options, arguments, shown
 from rnnconform.planning import Plan, coverage
+from rnnconform.program import cause
 from rnnconform.reports import results, write
 from rnnconform.reports.errors import BadInput
 from rnnconform.reports.results import Result, Run, Symptom, Target
@@ -170,7 +171,7 @@ class Controller:
             out=Options.out,
         )
         one_case = replace(public, tier=None, where=(), case=(), shard=None)
-        run = Run(results.FORMAT, self.plan.target, [], [], selection, problem=self.problem)
+        run = Run(results.FORMAT, self.plan.target, [], [], selection, problem=cause(self.problem))
         run.command = shlex.join(["rnnconform", "run", *arguments(public)])
         run.command_for_case = shlex.join(["rnnconform", "run", *arguments(one_case)])
         return run

@@ -37,7 +37,7 @@ def run_case(
             seconds, started = time.perf_counter() - started, time.perf_counter()
             result = Result(case_id, check.name, dict(case), outcome(symptoms), round(seconds, 4))
             result.symptoms = symptoms
-            result.warnings = sorted({cause(w.message) for w in caught})  # type: ignore[arg-type]
+            result.warnings = sorted({cause(w.message) for w in caught})
             yield result, evidence
 
 

@@ -94,7 +94,7 @@ _FRAMING = re.compile(
 )
 
 
-def cause(error: BaseException) -> str:
+def cause(error: BaseException | str) -> str:
     """The message, without the stack traces and argument lists that frameworks wrap it in."""
     message = " ".join(_FRAMING.sub("", str(error)).split())
     return message.replace(f"{Path.home()}/", "~/")[:400]
