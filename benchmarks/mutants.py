@@ -1,6 +1,7 @@
 """One-line faults in Keras's recurrent layers, and in its TensorFlow loop."""
 
 import ast
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -42,7 +43,7 @@ def every_mutant(source_folder: Path) -> list[Mutant]:
         functions = [n for n in top if isinstance(n, ast.FunctionDef) and n.name == "rnn"]
         for kind in (node for node in top if isinstance(node, ast.ClassDef)):
             functions += [node for node in kind.body if isinstance(node, ast.FunctionDef)]
-        for function in functions:
+        for function in (each for each in functions if "fused" not in each.name):  # GPU only
             for node, statement in _nodes(function, function):
                 reach = range(statement.lineno, statement.end_lineno + 1)
                 for operator, old, new in _changes(node):
@@ -57,7 +58,7 @@ def every_mutant(source_folder: Path) -> list[Mutant]:
 
 def _nodes(node: ast.AST, statement: ast.stmt) -> Iterator[tuple[ast.AST, ast.stmt]]:
     # The fused path runs only on a GPU. The text of an error message is not behaviour.
-    gpu_only = isinstance(node, ast.If) and "use_cudnn" in ast.unparse(node.test)
+    gpu_only = isinstance(node, ast.If) and re.search("use_cudnn|fused", ast.unparse(node.test))
     if gpu_only or isinstance(node, ast.Raise):
         return
     statement = node if isinstance(node, ast.stmt) else statement

@@ -52,7 +52,7 @@ FEATURES = [
         "LSTM": {"layer": ["lstm"]},
         "ConvLSTM": {"layer": CONVOLUTIONS},
         "RNN of a stock cell": {"layer": ["simple_cell", "gru_cell", "lstm_cell"]},
-        "stacked cells": {"layer": ["stack", "stack_of_one"]},
+        "stacked cells": {"layer": ["stack", "stack_of_one", "custom_stack"]},
         "custom cells": {"layer": ["minimal", "custom"]},
         "Bidirectional": {"bidirectional": MERGES},
         "a backward layer of your own": {"backward_layer": ["own", "wider"]},

@@ -9,7 +9,7 @@ import numpy as np
 from rnnconform.space import when
 from rnnconform.subjects.cell_recipes import cell_of
 from rnnconform.subjects.common import random_input
-from rnnconform.subjects.layers import LAYERS
+from rnnconform.subjects.layers import LAYERS, STOCK
 from rnnconform.subjects.network import FOLDER, HALF, Network
 from rnnconform.subjects.network_reference import NetworkReference
 from rnnconform.subjects.time_distributed import TIME_DISTRIBUTED
@@ -40,7 +40,7 @@ def expect_weights(s: Network, expected: Arrays, stage: str) -> None:
         s.expect("weights", f"after[{i}]", pick, stage, s.tolerance.gradients)
 
 
-@conformance(LAYERS, needs=when(layer=LAYERS.space.axis("layer").but("minimal", "custom")),
+@conformance(LAYERS, needs=STOCK,
              unless=[when(use_bias=False, initializers=False)])  # fmt: skip
 def initial_weights(s: Network) -> None:
     """Runs first, before the weights are set."""
@@ -118,6 +118,9 @@ def regularization(s: Network) -> None:
 def carried_state(s: Network) -> None:
     """The next call goes on from the stored state, and a reset restores the start."""
     s.run()
+    if s.case["rnn"] is None:
+        for i in range(len(s.reference().first.states)):
+            s.expect("state", f"{s.stored_states}[{i}]", partial(lambda i, r: r.first.states[i], i))
     s.do("again = run(inputs)['outputs']")
     expect_outputs(s, "again", lambda r: r.second.outputs, "next call")
     s.reset()

@@ -4,6 +4,7 @@ from functools import partial
 
 from rnnconform.adapters import Shape
 from rnnconform.space import when
+from rnnconform.subjects.layers import LAYERS
 from rnnconform.subjects.network import Network
 from rnnconform.subjects.network_reference import NetworkReference
 from rnnconform.subjects.parts import Code
@@ -68,3 +69,16 @@ def config(s: Network) -> None:
             elif isinstance(value, tuple):
                 got = f"tuple({got} or ())"
             s.expect_equal(name, got, value, "setting", "config")
+
+
+@conformance(LAYERS, needs=when(layer=("minimal", "custom_stack")))
+def custom_objects(s: Network) -> None:
+    """A class that nobody registered is found among those given to `from_config`."""
+    s.construct()
+    s.do(
+        "import json, re\n"
+        "text = re.sub('(Custom>)?MinimalCell', 'Unlisted', json.dumps(rnn.get_config()))\n"
+        "copy = type(rnn).from_config(json.loads(text), custom_objects=dict(Unlisted=MinimalCell))",
+        "config",
+    )
+    s.expect_equal("cell", "'MinimalCell' in str(copy.get_config())", True, "setting", "config")

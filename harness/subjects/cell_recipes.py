@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import autograd.numpy as np
@@ -182,6 +182,7 @@ def stacked(members: Sequence[Cell], case: Case) -> Cell:
         [shape for cell in members for shape in cell.state_shapes],
         f"[{', '.join(cell.state_nest for cell in members)}]", members[-1].width, step, listed,
         {f".cells[{i}]": cell.arguments for i, cell in enumerate(members)},
+        "".join(cell.definitions for cell in members),
     )  # fmt: skip
 
 
@@ -253,6 +254,10 @@ def cell_of(
         return convolutional(case, keras, features, units, space[: RANKS[kind]])
     if kind in ("minimal", "custom"):
         return custom(case, keras, features, units)
+    if kind == "custom_stack":
+        first = custom(Case(case, layer="custom"), keras, features, units)
+        last = custom(Case(case, layer="minimal"), keras, first.width, units)
+        return stacked([first, replace(last, state_nest=keras.lone_state)], case)
     if kind.startswith("stack"):
         members = [stock("LSTM", case, keras, features, units)]
         if kind == "stack":

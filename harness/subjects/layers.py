@@ -21,19 +21,20 @@ from rnnconform.subjects.recurrent import NAMED_LAYERS
 from rnnconform.suite import Suite
 
 CONV = tuple(RANKS)
+CUSTOM = ("minimal", "custom", "custom_stack")
 LAYER = Axis(
     "layer",
     (
         "simple", "gru", "lstm", "simple_cell", "gru_cell", "lstm_cell", "stack_of_one", "stack",
-        "minimal", "custom", *CONV,
+        *CUSTOM, *CONV,
     ),
     costs={
         **dict.fromkeys(["gru", "lstm", "gru_cell", "lstm_cell", "custom"], 1.3),
-        **{"stack": 3, "conv1d": 2.5, "conv2d": 2.5, "conv3d": 3.3},
+        **{"custom_stack": 2, "stack": 3, "conv1d": 2.5, "conv2d": 2.5, "conv3d": 3.3},
     },
 )  # fmt: skip
-STOCK = when(layer=LAYER.but("minimal", "custom"))
-GATED = when(layer=LAYER.but("minimal", "custom", "simple", "simple_cell"))
+STOCK = when(layer=LAYER.but(*CUSTOM))
+GATED = when(layer=LAYER.but(*CUSTOM, "simple", "simple_cell"))
 GRUS = ("gru", "gru_cell", "stack")
 LSTMS = ("lstm", "lstm_cell", "stack_of_one", "stack")
 MERGES = ("concat", "sum", "mul", "ave", "separate")

@@ -38,6 +38,13 @@ WRONG_ARGUMENTS = {
     },
     "distributed_no_layer": "layers.TimeDistributed('dense')",
     "distributed_without_time": "layers.TimeDistributed(layers.Dense(2))(keras.Input((3,)))",
+    **{
+        f"distributed_{name}": "layers.TimeDistributed(layers.Dense(2))"
+        f"(np.ones((3, 4, 2), 'float32'), mask=np.ones({shape}, bool))"
+        for name, shape in [("flat_mask", (3,)), ("long_mask", (3, 5)), ("mask_rows", (2, 4))]
+    },
+    "conv_strides_and_dilation": "layers.ConvLSTM1D(2, 2, 2, dilation_rate=2)"
+    "(keras.Input((3, 9, 2)))",
     "dropout_wrapper_of_lstm": "tf.nn.RNNCellDropoutWrapper(layers.LSTMCell(2))",
     "conv_rank": "layers.ConvLSTM2D(2, 2)(keras.Input((3, 4, 2)))",
     "conv_unknown_channels": "layers.ConvLSTM1D(2, 2)(keras.Input((3, 4, None)))",

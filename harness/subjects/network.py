@@ -293,17 +293,21 @@ class Network(Differentiated):
         )
 
     def reset(self) -> None:
-        self.do(f"rnn.{self.keras.reset}()", "reset")
+        # Keras 3 also keeps the older name, so half of the cases use that.
+        name = self.keras.reset if self.case["keras_tensors"] else "reset_states"
+        self.do(f"rnn.{name}()", "reset")
 
     def rewind(self) -> None:
         """Zeroes a stored state by hand, so that a fault in the reset fails only its own check."""
         if self.case["stateful"]:
-            both = self.case["bidirectional"] not in ("no", None)
-            states = (
-                "[rnn.forward_layer.states, rnn.backward_layer.states]" if both else "rnn.states"
-            )
             zero = self.keras.assign.format("state", "np.zeros(state.shape)")
-            self.do(f"for state in {self.backend.flatten}({states}): {zero}", "reset")
+            self.do(f"for state in {self.stored_states}: {zero}", "reset")
+
+    @property
+    def stored_states(self) -> str:
+        both = self.case["bidirectional"] not in ("no", None) and self.keras.generation == 2
+        states = "[rnn.forward_layer.states, rnn.backward_layer.states]" if both else "rnn.states"
+        return f"{self.backend.flatten}({states})"
 
     def wants_gradients(self) -> bool:
         # Rounding can put a half-precision value on the other side of a kink.

@@ -49,6 +49,7 @@ def one_direction(case: Case, cell: Cell, extra: Arguments) -> Part:
     if case["layer"] in NAMED_LAYERS:
         arguments = {**cell.arguments, **arguments}
         code, settings = spell(f"layers.{cell.name}", arguments), {"": arguments}
+        settings[".cell"] = dict(cell.arguments)
     else:
         code = spell(
             "own.CompositeRNN" if case["rnn"] == "composite" else "layers.RNN",
