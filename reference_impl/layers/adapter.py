@@ -91,7 +91,7 @@ def weights_as(dtype: str) -> AbstractContextManager[Any]:
         return keras.src.mixed_precision.autocast_variable.enable_auto_cast_variables(
             tf.as_dtype(dtype)
         )
-    return keras.src.backend.common.variables.AutocastScope(dtype)
+    return keras.src.backend.common.AutocastScope(dtype)
 
 
 def has_own_build(layer: Any) -> bool:
