@@ -30,6 +30,7 @@ class Message(msgspec.Struct):
     result: Result | None = None
     script: tuple[str, str] | None = None
     problem: str = ""
+    retiring: bool = False  # the worker leaves before it starts this case
 
 
 class Controller:
@@ -41,6 +42,7 @@ class Controller:
             self.results[blank.id][blank.check] = blank
         self.scripts: dict[str, str] = {}
         self.started: dict[str, float] = {}
+        self.handed_back: set[str] = set()
         self.timeouts = 0
         self.problem = ""
         self.progress = Progress()
@@ -84,6 +86,8 @@ class Controller:
             self._record(message.result)
         if message.script:
             self.scripts.setdefault(*message.script)
+        if message.retiring:
+            self.handed_back.add(case_id)
         if message.problem:
             self._stop(message.problem)
 
@@ -111,8 +115,12 @@ class Controller:
             self._save()
 
     @pytest.hookimpl(optionalhook=True)
-    def pytest_handlecrashitem(self, crashitem: str) -> None:
+    def pytest_handlecrashitem(self, crashitem: str, report: Any, sched: Any) -> None:
         case_id = _case_of(crashitem)
+        if case_id in self.handed_back:
+            self.handed_back.remove(case_id)
+            report.when, report.outcome, report.message = PHASE, "passed", "{}"
+            return sched.mark_test_pending(crashitem)
         if case_id not in self.started:
             return self._stop(f"the process died while importing {self.plan.target.name}")
         seconds = time.monotonic() - self.started[case_id]

@@ -58,7 +58,7 @@ class Front:
 
 def around_session(config: pytest.Config) -> Generator[None, Any, int]:
     if sent := getattr(config, "workerinput", None):
-        config.pluginmanager.register(Worker(Job.decode(sent["rnnconform"])))
+        config.pluginmanager.register(Worker(Job.decode(sent["rnnconform"]), replaceable=True))
         return (yield)
     front = next((p for p in config.invocation_params.plugins or () if isinstance(p, Front)), None)
     try:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
+import psutil
 import pytest
 
 from rnnconform.adapters import Framework
@@ -17,11 +18,12 @@ from rnnconform.reports.errors import BadInput
 from rnnconform.rules import Rule
 
 PHASE = "rnnconform"  # of the reports that carry our messages
+GROWTH_MB = 700  # frameworks never free what they compiled, so a worker that has grown is replaced
 
 
 class Worker:
-    def __init__(self, job: Job) -> None:
-        self.job = job
+    def __init__(self, job: Job, replaceable: bool = False) -> None:
+        self.job, self.replaceable = job, replaceable
         self.framework: Framework | None = None
         self.scripted: set[str] = set()
         self.exemplified = {rule.title for rule in job.rules if rule.example in job.cases}
@@ -51,6 +53,10 @@ class Worker:
             if self.framework is None:
                 watch(max(self.job.timeout, 600))
                 self.framework = self.job.load()
+                self.memory_limit = _megabytes() + GROWTH_MB
+            if self.replaceable and _megabytes() > self.memory_limit:
+                tell(retiring=True)
+                os._exit(0)
             tell(started=self.job.target)
             watch(self.job.timeout)
             self._run(item.name, self.framework, tell)
@@ -72,6 +78,10 @@ class Worker:
                 self.scripted.add(title)
                 if found := self.job.attempt(framework, case_id, check, title):
                     tell(script=[title, found[2]])
+
+
+def _megabytes() -> int:
+    return psutil.Process().memory_info().rss >> 20
 
 
 class Matrix(pytest.File):

@@ -25,6 +25,14 @@ def test_every_check_of_a_crashing_case_gets_a_result(cli, keras_copy):
     assert set(done.run.counts) == {"pass", "crash"}
 
 
+def test_a_worker_that_has_grown_is_replaced_and_no_case_is_lost(cli, keras_copy, tmp_path):
+    leak = "vars(ops).setdefault('leak', b'x' * (800 << 20 if 'leak' not in vars(ops) else 0))"
+    keras_copy.plant_in_gru(f"{leak}; open(f'pid-{{__import__(\"os\").getpid()}}', 'w').close()")
+    done = cli("run", *GRUS[:2], "-n1", f"--keras-src={keras_copy}")
+    assert (done.status, set(done.run.counts)) == (0, {"pass"})
+    assert len(list(tmp_path.glob("pid-*"))) == 2
+
+
 def test_hangs_in_native_code_time_out_and_then_stop_the_run(cli, keras_copy):
     keras_copy.plant_in_gru("__import__('ctypes').PyDLL(None).sleep(1000)")
     done = cli("run", *GRUS, "--timeout=2", "-n1", f"--keras-src={keras_copy}")

@@ -61,7 +61,7 @@ class TestBesideUpstream:
 
         return test_combinations
 
-    @pytest.mark.parametrize("order", itertools.permutations(DECORATORS, 3), ids="-".join)
+    @pytest.mark.parametrize("order", list(itertools.permutations(DECORATORS, 3)), ids="-".join)
     @pytest.mark.parametrize("cut", [0, 2, 3])
     def test_stacked_decorators_give_the_same_names(self, upstream, order, cut):
         ours, theirs = (
