@@ -179,6 +179,7 @@ class Controller:
             out=Options.out,
         )
         one_case = replace(public, tier=None, where=(), case=(), shard=None)
+        one_case = replace(one_case, shrink_seconds=Options.shrink_seconds, no_cache=False)
         run = Run(results.FORMAT, self.plan.target, [], [], selection, problem=cause(self.problem))
         run.command = shlex.join(["rnnconform", "run", *arguments(public)])
         run.command_for_case = shlex.join(["rnnconform", "run", *arguments(one_case)])

@@ -127,13 +127,17 @@ def state_of(outcome: str) -> str:
 def _blamed(finding: Finding, feature: Feature) -> bool:
     """A value that the finding merely shared a case with is not to blame."""
 
+    smallest = finding.case.split(",")[1:] if finding.shrunk else []
+    needed = {*finding.needs, *(word.partition("=")[0] for word in smallest)}
+
     def needs(axis: str) -> bool:
         if axis in ("suite", "rnn"):  # these say what is under test
             return True
         if axis == "check":
             return all(check in feature.when[axis] for _, check in finding.results)
-        # A finding that needs a mask from some source needs a mask.
-        return axis in finding.needs or (axis == "mask" and "mask_source" in finding.needs)
+        if axis == "mask_source":  # to need any of several sources is to need a mask
+            return finding.needs.get(axis) == feature.when[axis]
+        return axis in needed or (axis == "mask" and "mask_source" in needed)
 
     # What the layer hands on is felt by whatever reads it.
     downstream = len(feature.blamed_on) > 1 and "mask" in feature.blamed_on
