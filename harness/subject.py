@@ -3,7 +3,7 @@
 import functools
 import itertools
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any, ClassVar, TypeVar
 
@@ -213,7 +213,8 @@ class Subject:
         for names in [name for name in possible if name in self.framework.likely], possible:
             for count in range(1, min(len(names), 4) + 1):
                 for chosen in itertools.combinations(names, count):
-                    with np.errstate(all="ignore"):
+                    # A mistake may leave the reference with shapes that do not fit.
+                    with np.errstate(all="ignore"), suppress(ValueError):
                         if gives_the_same(self.reference(frozenset(chosen))):
                             return "+".join(chosen)
         return ""

@@ -120,7 +120,8 @@ def carried_state(s: Network) -> None:
     s.run()
     if s.case["rnn"] is None:
         for i in range(len(s.reference().first.states)):
-            s.expect("state", f"{s.stored_states}[{i}]", partial(lambda i, r: r.first.states[i], i))
+            stored = s.keras.value_of.format(f"{s.stored_states}[{i}]")
+            s.expect("state", stored, partial(lambda i, r: r.first.states[i], i))
     s.do("again = run(inputs)['outputs']")
     expect_outputs(s, "again", lambda r: r.second.outputs, "next call")
     s.reset()

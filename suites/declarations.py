@@ -77,7 +77,8 @@ def custom_objects(s: Network) -> None:
     s.construct()
     s.do(
         "import json, re\n"
-        "text = re.sub('(Custom>)?MinimalCell', 'Unlisted', json.dumps(rnn.get_config()))\n"
+        "text = json.dumps(rnn.get_config(), default=dict)\n"
+        "text = re.sub('(Custom>)?MinimalCell', 'Unlisted', text)\n"
         "copy = type(rnn).from_config(json.loads(text), custom_objects=dict(Unlisted=MinimalCell))",
         "config",
     )

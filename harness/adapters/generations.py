@@ -18,6 +18,7 @@ class Keras3:
     start_of = "batch_size={}"  # the arguments of a cell's get_initial_state
     restart_names = "keras.src.utils.naming.reset_uids()"
     assign = "{}.assign({})"
+    value_of = "{}.value"
     hard_sigmoid_slope = 1 / 6
     convolution_gate = "sigmoid"  # a ConvLSTM's default recurrent_activation
     casts_given_state = True  # to the layer's dtype
@@ -53,6 +54,7 @@ class Keras2:
     start_of = "batch_size={}, dtype='float32'"
     restart_names = "keras.backend.reset_uids()"
     assign = "keras.backend.set_value({}, {})"
+    value_of = "keras.backend.get_value({})"
     hard_sigmoid_slope = 0.2
     convolution_gate = "hard_sigmoid"
     casts_given_state = False  # it casts only a call's first argument
