@@ -12,10 +12,12 @@ from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
+from packaging.version import Version
 
 from rnnconform.reports.results import Target
 
 LIMIT_MB = 512
+OLDEST = Version("2.22")  # with the cache on, TensorFlow 2.15 compiles nothing for a CPU
 
 
 def root() -> Path:
@@ -26,6 +28,8 @@ def enable(target: Target) -> None:
     if target.backend != "tensorflow" or target.device != "cpu":
         return
     with contextlib.suppress(OSError, ImportError):  # a run needs no cache
+        if Version(version("tensorflow")) < OLDEST:
+            return
         cpu = platform.machine(), np.show_config("dicts")["SIMD Extensions"]
         built_for = version("tensorflow"), cpu, os.getenv("XLA_FLAGS")
         folder = root() / hashlib.sha256(repr(built_for).encode()).hexdigest()[:16]
