@@ -213,12 +213,12 @@ def coverage(tier: str, found: Iterable[Result]) -> Coverage:
     main = {(name, check.name) for name, s in every.items() for check in s.checks if check.main}
     for result in found:
         cases[result.id] = Case(result.axes)
-        if result.outcome != "pass" and (result.axes["suite"], result.check) in main:
+        if result.outcome != "pass" and (result.axes.get("suite"), result.check) in main:
             spoilt.add(result.id)
     total = Coverage()
     for name, suite in every.items():
         if ours := {at: case for at, case in cases.items() if case["suite"] == name}:
-            cube = Cube(suite.space, suite.goals[tier])
+            cube = Cube(suite.space, suite.goals[one_of("tier", tier, TIERS)])
             total.planned += cube.count(ours.values())
             total.reached += cube.count(case for at, case in ours.items() if at not in spoilt)
     return total

@@ -1,10 +1,25 @@
 """Findings as GitHub Actions shows them on a pull request."""
 
+import os
+import secrets
 from collections.abc import Iterator
+from contextlib import contextmanager
 
 from rnnconform.reports.results import Run
 
 LIMIT = 10  # GitHub shows no more for one step
+
+
+@contextmanager
+def annotated(run: Run) -> Iterator[None]:
+    """On GitHub Actions, what is printed inside stays text, and the annotations follow it."""
+    if os.environ.get("GITHUB_ACTIONS") != "true":
+        yield
+        return
+    token = secrets.token_hex()
+    print(f"::stop-commands::{token}")
+    yield
+    print(f"::{token}::", *workflow_commands(run), sep="\n")
 
 
 def workflow_commands(run: Run) -> Iterator[str]:

@@ -10,7 +10,7 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from rnnconform.reports.annotations import workflow_commands
+from rnnconform.reports.annotations import annotated
 from rnnconform.reports.diff import Diff
 from rnnconform.reports.results import Finding, Result, Run
 from rnnconform.reports.templates import tally
@@ -88,16 +88,14 @@ def summarise(run: Run, out: str | Path) -> None:
             table.add_row(mode, *texts)
         if models:
             console.print(table)
-        _findings(console, run)
+        with annotated(run):
+            _findings(console, run)
         cases = len({result.id for result in run.results})
         console.print(
             f"{run.target.name}: {cases} cases in {run.seconds:g} s; {tally(run.results)}"
         )
         console.print(f"Coverage: {run.coverage.text}")
         console.print(f"Report: {Path(out, 'report.html')}")
-    if os.environ.get("GITHUB_ACTIONS") == "true":
-        for command in workflow_commands(run):
-            print(command)
     sys.stdout.flush()
     console.print(run.verdict, style=["bold green", "bold red", "bold yellow"][run.status])
 

@@ -1,4 +1,5 @@
 import json
+import re
 from importlib.resources import files
 from pathlib import Path
 from xml.etree import ElementTree
@@ -9,7 +10,7 @@ import pytest
 from markdown_it import MarkdownIt
 from samples import MARKUP, sample
 
-from rnnconform.reports import annotations, results, write
+from rnnconform.reports import results, terminal, write
 from rnnconform.reports.diff import compare
 from rnnconform.reports.features import standings
 
@@ -73,13 +74,15 @@ def test_markup_stays_text_in_markdown(hostile, tmp_path, name):
     assert not any(tag in html for tag in ("<img", "<a ", "<code", "<strong>bold"))
 
 
-def test_markup_stays_text_in_xml_and_annotations(hostile, tmp_path):
+def test_markup_stays_text_in_xml_and_annotations(hostile, tmp_path, monkeypatch, capsys):
     cases = ElementTree.parse(tmp_path / "junit.xml").findall(".//testcase")
     assert len(cases) == len(hostile.results)
     assert "<img src=x" in cases[-1].find("failure").get("message")
     assert "<img src=x" in "".join(ElementTree.parse(tmp_path / "badge.svg").getroot().itertext())
-    (command,) = annotations.workflow_commands(hostile)
-    assert "\n" not in command
+    monkeypatch.setenv("GITHUB_ACTIONS", "true")
+    terminal.summarise(hostile, tmp_path)
+    obeyed = re.sub(r"(?s)::stop-commands::(\w+).*::\1::", "", capsys.readouterr().out)
+    assert len(re.findall(r"(?m)^\s*::", obeyed)) == 1
 
 
 def test_an_incomplete_run_does_not_look_green_in_junit(tmp_path):
