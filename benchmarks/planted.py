@@ -44,6 +44,8 @@ def reach(keras: Path, tier: str, out: Path) -> dict[str, set[str]]:
             pool.map(lambda words: subprocess.run(words, check=True, capture_output=True), missing)
         )
     found = {k: v for file in files for k, v in json.loads(file.read_text()).items()}
+    if alarms := [case_id for case_id, case in found.items() if case["alarm"]]:
+        raise RuntimeError(f"the unchanged Keras fails, so any mutant would: {alarms}")
     return {case_id: set(found[case_id]["lines"]) for case_id in plan.cases}
 
 

@@ -5,6 +5,7 @@ import sys
 
 from rnnconform.execute import run_case
 from rnnconform.job import Job
+from rnnconform.judging import judge
 from rnnconform.options import Options
 from rnnconform.planning import make_plan
 
@@ -25,9 +26,11 @@ def main(source: str, tier: str, shard: str, out: str) -> None:
                 on_line if "/rnn" in frame.f_code.co_filename.partition("/keras/")[2] else None
             )
         )
-        seconds = sum(result.seconds for result, _ in run_case(case_id, 0, framework))
+        found = [result for result, _ in run_case(case_id, 0, framework)]
         sys.settrace(None)
-        reached[case_id] = {"seconds": seconds, "lines": sorted(lines)}
+        for result in found:
+            judge(result, plan)
+        reached[case_id] = {"alarm": any(r.unexpected for r in found), "lines": sorted(lines)}
     with open(out, "w") as file:  # noqa: PTH123
         json.dump(reached, file)
 

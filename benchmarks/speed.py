@@ -1,6 +1,7 @@
 """The speed table, beside Keras's own RNN tests, and the plot of planted faults against time."""
 
 import json
+import re
 import sys
 import tempfile
 from argparse import Namespace
@@ -23,7 +24,7 @@ def main(given: Namespace) -> None:
                 *RNNCONFORM,
                 "run",
                 f"--keras-src={given.keras}",
-                f"--out={given.out}/{words[0][7:]}",
+                f"--out={given.out}/{re.sub(r'[^a-z0-9]+', '-', ''.join(words)).strip('-')}",
                 "--shrink-seconds=0",
                 *words,
             ],
