@@ -1,5 +1,6 @@
 """Known faults and the capability table: which deviations are expected, and why."""
 
+import io
 import tomllib
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -100,13 +101,17 @@ def load(paths: Iterable[str | Path], target: Target | None = None) -> list[Rule
 
 def _read(path: Path) -> list[Rule]:
     try:
-        tables = tomllib.loads(read_limited(path, LIMIT_MB).decode("utf-8-sig"))
+        content = io.BytesIO(read_limited(path, LIMIT_MB))
+        tables = tomllib.loads(io.TextIOWrapper(content, "utf-8-sig").read())
     except (tomllib.TOMLDecodeError, UnicodeDecodeError, RecursionError) as error:
         raise BadInput(
             f"{path} is not TOML in UTF-8 ({error}). Mend it or save it again."
         ) from None
     if (version := tables.pop("format", FORMAT)) != FORMAT:
-        raise BadInput(f"{path} has format {version!r}, not {FORMAT}. Upgrade rnnconform.")
+        raise BadInput(
+            f"{path} has format = {version!r}, and this release reads format = {FORMAT}. "
+            "Upgrade rnnconform, or mend that line."
+        )
     rules = []
     for kind, entries in tables.items():
         if kind not in ("known", "unsupported") or not isinstance(entries, list):

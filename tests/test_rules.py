@@ -30,13 +30,14 @@ def test_the_stored_format_opens():
     [
         "\ufeff" + TEXT,
         TEXT.replace("\n", "\r\n"),
+        TEXT.replace("\n", "\r"),
         TEXT.replace("\n", "\n\n"),
         TEXT.rstrip(),
         TEXT.replace('"gru"', '"GRU"')
         .replace("= true", '= "True"')
         .replace('"values"', '"Values"'),
     ],
-    ids=["byte-order mark", "CRLF", "blank lines", "no last line end", "letter case"],
+    ids=["byte-order mark", "CRLF", "CR", "blank lines", "no last line end", "letter case"],
 )
 def test_a_file_as_people_save_it_means_the_same(tmp_path, text):
     assert load(tmp_path, text) == rules.load([STORED])
