@@ -47,8 +47,9 @@ class Scan:
         leaves = [timeline.sequence(*pair, reverse) for pair in zip(outputs, steps, strict=True)]
         return join(self.output_layout, leaves), self._value(self.state_layout, states)
 
-    def _rows(self, value: Split) -> list[Rows]:
-        self.timeline.check(value, 1)
+    def _rows(self, value: Split, first_step: bool = True) -> list[Rows]:
+        if first_step:  # with an unknown batch this is an assertion, too slow for every step
+            self.timeline.check(value, 1)
         rows = [Rows.of(leaf) for leaf in value.leaves]
         for path, each in zip(value.paths, rows, strict=True):
             if each.depth:
@@ -73,7 +74,7 @@ class Scan:
                 f"{kinds(state)}. Return the state as get_initial_state makes it."
             )
         emitted, returned = split(output, "output"), split(state, "state")
-        outputs, new = self._rows(emitted), self._rows(returned)
+        outputs, new = self._rows(emitted, before is None), self._rows(returned, before is None)
         _require_alike(returned.paths, new, states)
         if before is None:
             self.output_layout, before = emitted.layout, [each.blank() for each in outputs]
