@@ -180,6 +180,8 @@ class Controller:
         )
         one_case = replace(public, tier=None, where=(), case=(), shard=None)
         one_case = replace(one_case, shrink_seconds=Options.shrink_seconds, no_cache=False)
+        if options.baseline:  # which may lack a shrunk case, and then a rule could excuse it
+            one_case = replace(one_case, baseline=None, strict=True)
         run = Run(results.FORMAT, self.plan.target, [], [], selection, problem=cause(self.problem))
         run.command = shlex.join(["rnnconform", "run", *arguments(public)])
         run.command_for_case = shlex.join(["rnnconform", "run", *arguments(one_case)])

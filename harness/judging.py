@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from rnnconform.planning import Plan
-from rnnconform.reports.diff import gist, worsened
+from rnnconform.reports.diff import gist, known_in, uncovered, worsened
 from rnnconform.reports.results import DEVIATIONS, Finding, Result, Symptom, Value
 from rnnconform.rules import Rule, explain
 from rnnconform.space import Case
@@ -44,7 +44,9 @@ def judge(result: Result, plan: Plan) -> None:
     if rules and all(rule and rule.unsupported for rule in rules):
         result.outcome = "unsupported"
     if before := plan.baseline.get(result.key):
-        result.unexpected = worsened(before, result)
+        titles = [rule and rule.title for rule in rules]
+        old_news = uncovered(before, titles, plan.known_to_baseline)
+        result.unexpected = worsened(before, result) and not old_news
     else:
         result.unexpected = any(_is_news(rule, plan) for rule in rules)
 
@@ -59,6 +61,7 @@ def findings(results: Iterable[Result], plan: Plan, scripts: Mapping[str, str]) 
         found = list(causes(plan.rules, result))
         if before := plan.baseline.get(result.key):
             old = {cause.key for cause in causes(plan.rules, before)}
+            old |= plan.known_to_baseline if before.outcome == "error" else set()
             news = {cause.key for cause in found} - old or {cause.key for cause in found}
         else:
             news = {cause.key for cause in found if _is_news(cause.rule, plan)}
@@ -135,7 +138,7 @@ def _in_common(results: Sequence[Result]) -> dict[str, list[Value]]:
 def stale(results: Sequence[Result], plan: Plan) -> list[str]:
     """The rules that had their chance in this run and explained nothing, or whose feature works."""
     ran = [result for result in results if result.outcome != "not_run"]
-    used = {title for result in ran for title in result.known}
+    used = known_in(ran)
     working = {r.id: r for r in ran if r.outcome == "pass" and _is_main(r)}
     for result in ran:
         if result.outcome != "pass":

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from rnnconform.investigate import join_findings
 from rnnconform.planning import coverage
 from rnnconform.reports import results
+from rnnconform.reports.diff import known_in
 from rnnconform.reports.errors import BadInput
 from rnnconform.reports.results import Finding, Run
 
@@ -32,7 +33,7 @@ def merge(files: Sequence[Path]) -> Run:
             kept.script = kept.script or finding.script
             if not kept.shrunk:
                 kept.needs = {k: v for k, v in kept.needs.items() if finding.needs.get(k) == v}
-    used = {title for result in found for title in result.known}
+    used = known_in(found)
     return replace(
         first,
         results=found,

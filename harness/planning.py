@@ -4,6 +4,7 @@ import hashlib
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from importlib.machinery import PathFinder
 from importlib.util import find_spec
 from pathlib import Path
@@ -15,6 +16,7 @@ from rnnconform import targets
 from rnnconform.covering import Cube, cover
 from rnnconform.options import Options
 from rnnconform.reports import results
+from rnnconform.reports.diff import known_in
 from rnnconform.reports.errors import BadInput, one_of
 from rnnconform.reports.results import Coverage, Result, Run, Selection, Target, Value
 from rnnconform.rules import Rule
@@ -33,6 +35,10 @@ class Plan:
     rules: list[Rule]
     cases: dict[str, Case]
     baseline: dict[tuple[str, str], Result] = field(default_factory=dict)
+
+    @cached_property
+    def known_to_baseline(self) -> set[str]:
+        return known_in(self.baseline.values())
 
     def blank_results(self) -> list[Result]:
         """One for every check that is owed, including those of the baseline."""

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from rnnconform.reports.results import Result, Run, Symptom
@@ -29,6 +30,15 @@ def worsened(before: Result, after: Result) -> bool:
     return any(not any(same_symptom(old, new) for old in before.symptoms) for new in after.symptoms)
 
 
+def known_in(results: Iterable[Result]) -> set[str]:
+    return {title for result in results for title in result.known}
+
+
+def uncovered(before: Result, titles: Iterable[str | None], known_before: set[str]) -> bool:
+    """Whether a check that used to raise now gets as far as faults that were there already."""
+    return before.outcome == "error" and known_before.issuperset(titles)
+
+
 @dataclass
 class Diff:
     broken: list[Result] = field(default_factory=list)
@@ -45,7 +55,7 @@ class Diff:
 
 
 def compare(before: Run, after: Run) -> Diff:
-    diff = Diff()
+    diff, known = Diff(), known_in(before.results)
     now = {result.key: result for result in after.results if result.outcome != "not_run"}
     for old in before.results:
         if old.outcome == "not_run":
@@ -53,7 +63,9 @@ def compare(before: Run, after: Run) -> Diff:
         new = now.pop(old.key, None)
         if new is None:
             diff.missing.append(old)
-        elif worsened(old, new):
+        elif worsened(old, new) and (
+            new.unexpected or not uncovered(old, new.known or [None], known)
+        ):
             (diff.broken if old.outcome == "pass" else diff.moved).append(new)
         elif new.outcome == "pass" != old.outcome:
             diff.fixed.append(new)

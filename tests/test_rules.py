@@ -1,6 +1,7 @@
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 
 from rnnconform import judging, rules
 from rnnconform.options import Options
@@ -100,6 +101,20 @@ def test_unsupported_is_only_the_named_refusal():
 def test_a_rule_whose_cases_pass_is_stale():
     assert judged("layers,layer=gru,unroll")[1] == ["Our GRU scales its input"]
     assert judged("layers,layer=conv3d")[1] == ["No ConvLSTM3D"]
+
+
+@pytest.mark.parametrize(("elsewhere", "unexpected"), [(True, False), (False, True)])
+def test_a_check_that_used_to_raise_may_reach_a_fault_that_the_baseline_has(elsewhere, unexpected):
+    plan = make_plan(Options(case=["layers,layer=gru,unroll"], rules=[STORED]))
+    before, other = (
+        next(r for r in plan.blank_results() if r.check == c) for c in ("outputs", "dtypes")
+    )
+    before.outcome, before.symptoms = "error", [REFUSED]
+    other.known = ["Our GRU scales its input"] * elsewhere
+    plan.baseline = {result.key: result for result in (before, other)}
+    now = replace(before, outcome="wrong", symptoms=[VALUES])
+    judging.judge(now, plan)
+    assert now.unexpected == unexpected
 
 
 def test_no_known_fault_covers_our_own_layers():
