@@ -30,7 +30,7 @@ class Task(msgspec.Struct):
 
 def investigate(run: Run, job: Job, seconds: float) -> None:
     """Changes only the findings. A crash or a hang is not shrunk, since each trial would end us."""
-    open_ = [f for f in run.findings if f.unexpected and not f.shrunk]
+    open_ = [f for f in run.findings if f.unexpected and f.cause and not f.shrunk]
     open_ = [finding for finding in open_ if finding.outcome not in ("crash", "timeout")]
     if not open_ or seconds <= 0:
         return

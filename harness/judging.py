@@ -60,7 +60,7 @@ def findings(results: Iterable[Result], plan: Plan, scripts: Mapping[str, str]) 
     for result in results:
         found = list(causes(plan.rules, result))
         if before := plan.baseline.get(result.key):
-            old = {cause.key for cause in causes(plan.rules, before)}
+            old = _old_causes(result, plan)
             old |= plan.known_to_baseline if before.outcome == "error" else set()
             news = {cause.key for cause in found} - old or {cause.key for cause in found}
         else:
@@ -99,7 +99,7 @@ def _finding(
     outcome = "error" if symptom.exception else "wrong"
     if result.outcome not in DEVIATIONS[:2]:
         outcome = result.outcome
-    return Finding(
+    finding = Finding(
         id=finding_id(key, unexpected),
         title=rule.title if rule else title_of(symptom, key),
         outcome=outcome,  # type: ignore[arg-type]
@@ -114,6 +114,17 @@ def _finding(
         cause=key,
         shrunk=bool(rule and rule.example == result.id and key in scripts),
     )
+    if unexpected and all(key in _old_causes(member[0], plan) for member in members):
+        # A smaller case or a script would show the old fault, and not what has changed.
+        finding.title = f"Not as in the baseline: {finding.title}"
+        finding.reason = "The error has moved, so a second fault may lie behind the old one."
+        finding.cause, finding.script, finding.shrunk = "", None, False
+    return finding
+
+
+def _old_causes(result: Result, plan: Plan) -> set[str]:
+    before = plan.baseline.get(result.key)
+    return {cause.key for cause in causes(plan.rules, before)} if before else set()
 
 
 def title_of(symptom: Symptom, key: str) -> str:
