@@ -128,7 +128,8 @@ def _blamed(finding: Finding, feature: Feature) -> bool:
     """A value that the finding merely shared a case with is not to blame."""
 
     smallest = finding.case.split(",")[1:] if finding.shrunk else []
-    needed = {*finding.needs, *(word.partition("=")[0] for word in smallest)}
+    # A smallest case must have some layer and some entry point, whichever would do.
+    needed = {word.partition("=")[0] for word in smallest} - {"layer", "entry"} | {*finding.needs}
 
     def needs(axis: str) -> bool:
         if axis in ("suite", "rnn"):  # these say what is under test

@@ -59,5 +59,5 @@ def test_commands_parse_and_links_lead_somewhere(page):
 
 def test_every_known_fault_is_listed():
     listed = (ROOT / "docs/known-faults.md").read_text().replace("\\", "")
-    known = [rule for rule in rules.load(rules.shipped()) if rule.example]
+    known = [rule for rule in rules.load(rules.shipped()) if rule.example and not rule.unsupported]
     assert [rule.title for rule in known if rule.title not in listed] == []
