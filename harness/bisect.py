@@ -61,7 +61,7 @@ def _alike(a: Symptom, b: Symptom) -> bool:
     return a.signature == b.signature and (not a.exception or gist(a.message) == gist(b.message))
 
 
-def judge_revision(finding_id: str, out: str, source: str, timeout: float) -> int:
+def judge_revision(finding_id: str, out: str, source: str, timeout: float | None) -> int:
     stored, finding = stored_finding(finding_id, out)
     target = stored.target
     options = Options(

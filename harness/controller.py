@@ -124,10 +124,10 @@ class Controller:
         if case_id not in self.started:
             return self._stop(f"the process died while importing {self.plan.target.name}")
         seconds = time.monotonic() - self.started[case_id]
-        hung = seconds > 0.9 * self.options.timeout  # the message of its start took time to come
+        hung = seconds > 0.9 * self.job.timeout  # the message of its start took time to come
         symptom = Symptom("call", "crash", message="crashed")
         if hung:
-            symptom = Symptom("call", "timeout", message=f"hung for {self.options.timeout:g} s")
+            symptom = Symptom("call", "timeout", message=f"hung for {self.job.timeout:g} s")
         for blank in list(self.results[case_id].values()):
             if blank.outcome == "not_run":
                 outcome: results.Outcome = "timeout" if hung else "crash"

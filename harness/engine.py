@@ -86,7 +86,7 @@ def _prepare(config: pytest.Config, show_progress: bool) -> Controller | None:
     options = option_words.read(option, PYTEST_PREFIX)
     if named := [word.partition("::")[2] for word in config.args if "matrix.py::" in word]:
         options = replace(options, case=named)
-    if not 0 < options.timeout < 1e6:
+    if options.timeout is not None and not 0 < options.timeout < 1e6:
         raise BadInput("--timeout must be a positive number of seconds, below a million.")
     plan = make_plan(options)
     if option.collectonly:

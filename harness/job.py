@@ -37,7 +37,8 @@ class Job:
             str(Path(options.keras_src).resolve()) if options.keras_src else None,
             not options.no_cache,
             plan.selection.seed,
-            options.timeout,
+            # torch.compile can take minutes over one case.
+            options.timeout or (1800 if plan.target.backend == "torch" else 180),
             plan.rules,
             list(plan.cases),
             OwnCell(options.factory, options.step, options.features) if options.factory else None,

@@ -23,7 +23,7 @@ class Options:
     rules: Sequence[str | Path] = ()
     baseline: str | Path | None = None
     strict: bool = False
-    timeout: float = 180
+    timeout: float | None = None
     shrink_seconds: float = 60
     no_cache: bool = False
     out: str | Path = "rnnconform-report"
@@ -45,7 +45,7 @@ _HELP = {
     "rules": ("FILE", "more known faults, in TOML; repeatable"),
     "baseline": ("FILE", "replay the cases of this results.json, and fail on what changed"),
     "strict": ("", "count known faults as unexpected"),
-    "timeout": ("SECONDS", "the limit for one case (default 180)"),
+    "timeout": ("SECONDS", "the limit for one case (default 180, and 1800 on torch)"),
     "shrink_seconds": ("SECONDS", "the time allowed for shrinking findings (default 60)"),
     "no_cache": ("", "neither read nor write compiled programs"),
     "out": ("DIR", "where results and reports go (default rnnconform-report)"),

@@ -9,7 +9,7 @@ import re
 import textwrap
 from contextlib import ExitStack
 from pathlib import Path
-from types import CodeType
+from types import CodeType, ModuleType
 from typing import Any
 
 import numpy as np
@@ -29,7 +29,9 @@ class Raised(Exception):
 class Program:
     def __init__(self) -> None:
         self.scope = ExitStack()  # undoes what the program changed outside itself
-        self.names: dict[str, Any] = {"__name__": "__main__", "np": np, "scope": self.scope}
+        self.module = ModuleType("__main__")
+        self.names = vars(self.module)
+        self.names.update(np=np, scope=self.scope)
         self.steps: list[str | tuple[str, Any]] = []
 
     def do(self, source: str, stage: str) -> None:

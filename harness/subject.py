@@ -55,6 +55,7 @@ class Subject:
         self.keras, self.backend = framework.keras, framework.backend
         self.random = np.random.default_rng(seed)
         self.program = Program()
+        self.backend.adopt(self.program)
         self.tolerance: Tolerance = TOLERANCES["float32"]
         self.done: dict[object, Raised | None] = {}
         self.evidence: list[Evidence] = []

@@ -25,24 +25,34 @@ def root() -> Path:
 
 
 def enable(target: Target) -> None:
-    if target.backend != "tensorflow" or target.device != "cpu":
+    if target.backend == "torch" or target.device != "cpu":
         return
     with contextlib.suppress(OSError, ImportError):  # a run needs no cache
-        if Version(version("tensorflow")) < OLDEST:
+        release = version(target.backend)
+        if target.backend == "tensorflow" and Version(release) < OLDEST:
             return
         cpu = platform.machine(), np.show_config("dicts")["SIMD Extensions"]
-        built_for = version("tensorflow"), cpu, os.getenv("XLA_FLAGS")
+        built_for = target.backend, release, cpu, os.getenv("XLA_FLAGS")
         folder = root() / hashlib.sha256(repr(built_for).encode()).hexdigest()[:16]
         folder.mkdir(parents=True, exist_ok=True, mode=0o700)
         if os.access(folder, os.W_OK):
-            flag = f'--tf_xla_persistent_cache_directory="{folder}"'
-            os.environ["TF_XLA_FLAGS"] = f"{os.environ.get('TF_XLA_FLAGS', '')} {flag}".strip()
+            os.environ.update(_settings(target.backend, folder))
+
+
+def _settings(backend: str, folder: Path) -> dict[str, str]:
+    if backend == "jax":  # which compiles in eager mode too, and keeps only slow compiles unasked
+        return {
+            "JAX_COMPILATION_CACHE_DIR": str(folder),
+            "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0",
+        }
+    flag = f'--tf_xla_persistent_cache_directory="{folder}"'
+    return {"TF_XLA_FLAGS": f"{os.environ.get('TF_XLA_FLAGS', '')} {flag}".strip()}
 
 
 def trim() -> None:
     """Drops the oldest entries past the limit."""
     with contextlib.suppress(OSError):
-        entries, total = [(file.stat(), file) for file in root().glob("*/*.pb")], 0
+        entries, total = [(file.stat(), file) for file in root().glob("*/*")], 0
         for stat, file in sorted(entries, key=lambda entry: -entry[0].st_mtime):
             total += stat.st_size
             if total > LIMIT_MB << 20:

@@ -144,9 +144,9 @@ def cell_alone(s: Network) -> None:
     s.build()
     cell, rows = cell_of(s.case, s.keras, s.sizes.features, s.sizes.units), s.sizes.rows
     x = random_input(np.random.default_rng(0), rows, s.sizes.features)
-    s.tensors("step", [x.astype("float32")])
+    s.tensors("one_step", [x.astype("float32")])
     s.do(f"start = rnn.cell.get_initial_state({s.keras.start_of.format(rows)})")
-    s.do(f"stepped = {s.backend.flatten}(rnn.cell(step[0], start))")
+    s.do(f"stepped = {s.backend.flatten}(rnn.cell(one_step[0], start))")
     weights = s.value("rnn.get_weights()")
     output, states = cell.step(weights)(
         x, [np.zeros((rows, *shape)) for shape in cell.state_shapes]

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from rnnconform.adapters.generations import Keras2, Keras3
+from rnnconform.program import Program
 from rnnconform.reports.results import Target
 from rnnconform.space import Case
 
@@ -34,6 +35,9 @@ class Backend:
     def begin(self, case: Case) -> str:
         """What must run before anything of this case is built."""
         return ""
+
+    def adopt(self, program: Program) -> None:
+        """Lets a compiler treat the program as it would treat a script."""
 
     def current_mode(self) -> str:
         raise NotImplementedError

@@ -1,12 +1,16 @@
 """The torch backend."""
 
+import itertools
+import sys
 from collections.abc import Sequence
 
 import torch
 
 from rnnconform.adapters import Backend, Signature
+from rnnconform.program import Program
 from rnnconform.space import Case
 
+_PROGRAMS = itertools.count()
 GRADIENTS = """\
 def run(inputs):
     inputs = [x.detach().requires_grad_(i in {watched}) for i, x in enumerate(inputs)]
@@ -28,6 +32,12 @@ class Adapter(Backend):
     def begin(self, case: Case) -> str:
         # After a few compiles of one function, torch runs it eagerly. A reset forgets the count.
         return "torch.compiler.reset()" if case["mode"] == "graph" else ""
+
+    def adopt(self, program: Program) -> None:
+        # torch.compile finds a function's globals by importing its module, once for each name.
+        name = program.module.__name__ = f"case_{next(_PROGRAMS)}"
+        sys.modules[name] = program.module
+        program.scope.callback(sys.modules.pop, name)
 
     def current_mode(self) -> str:
         return "graph" if torch.compiler.is_compiling() else "eager"
