@@ -55,6 +55,7 @@ class Network(Differentiated):
         "last_output_zeroed": when(mask=PATTERNS, zero_output_for_mask=True),
         "zeroing_ignored": MASKED,
         "masked_step_emits_state": MASKED,
+        "masked_step_emits_first_row": when(mask=PATTERNS, layer="custom_stack"),
         "frozen_layer_trains": when(trainable=False),
         "activity_regularizer_ignored": when(activity_regularizer=True),
         "activity_loss_not_averaged": when(activity_regularizer=True),

@@ -62,7 +62,7 @@ def one_direction(case: Case, cell: Cell, extra: Arguments) -> Part:
     # Some mistakes belong to one of Keras's two loops.
     elsewhere = {"unrolled_zeroing_not_reversed"}
     if case["unroll"]:
-        elsewhere = {"masked_step_emits_state"}
+        elsewhere = {"masked_step_emits_state", "masked_step_emits_first_row"}
     elif case["layer"] not in RANKS:
         elsewhere.add("zeroing_ignored")
 
@@ -80,6 +80,8 @@ def one_direction(case: Case, cell: Cell, extra: Arguments) -> Part:
         if mask is not None and scan.mask is not None:
             if "masked_step_emits_state" in mistakes and not zeroing:
                 _emit_first_state(scan, cell, weights, x[:, ::-1] if backwards else x, states)
+            if "masked_step_emits_first_row" in mistakes and not zeroing:
+                _emit_first_row(scan, states[-1])
             if zeroing and zeroes_late:
                 scan.sequence = loop.select(mask, scan.sequence, 0.0)
             if zeroing and "last_output_zeroed" in mistakes:
@@ -116,6 +118,13 @@ def _emit_first_state(
     ends = range(1, x.shape[1] + 1)
     first = np.stack([loop.scan(step, x[:, :t], states, mask[:, :t]).states[at] for t in ends], 1)
     scan.sequence = loop.select(mask, scan.sequence, first)
+    scan.last = scan.sequence[:, -1]
+
+
+def _emit_first_row(scan: loop.Scan, start: Array) -> None:
+    """The mistake of giving every row the first row's previous output at a masked step."""
+    previous = np.concatenate([start[:1, None], scan.sequence[:1, :-1]], 1)
+    scan.sequence = loop.select(scan.mask, scan.sequence, np.repeat(previous, len(start), 0))
     scan.last = scan.sequence[:, -1]
 
 
