@@ -85,6 +85,8 @@ def environment(target: Target) -> dict[str, str]:
         "KERAS_BACKEND": target.backend,
         "TF_USE_LEGACY_KERAS": str(int(target.package == "tf_keras")),
         "TF_CPP_MIN_LOG_LEVEL": "3",
+        # Its default depends on the CPU, and a baseline may come from another machine.
+        "TF_ENABLE_ONEDNN_OPTS": "1",
         "TF_FORCE_GPU_ALLOW_GROWTH": "true",  # workers share the device
         "XLA_PYTHON_CLIENT_PREALLOCATE": "false",
     }

@@ -50,6 +50,7 @@ class Network(Differentiated):
     mistakes: ClassVar[Mapping[str, Condition]] = {
         "output_mask_lost": MASKED,
         "input_mask_ignored": when(initial_state=True, mask=PATTERNS),
+        "mask_lost_in_cast": when(dtype_scope="layer", mask=PATTERNS),
         "output_mask_not_reversed": when(mask=PATTERNS, go_backwards=True, return_sequences=True),
         "unrolled_zeroing_not_reversed": when(mask=PATTERNS, return_sequences=True),
         "last_output_zeroed": when(mask=PATTERNS, zero_output_for_mask=True),

@@ -45,6 +45,9 @@ class NetworkReference:
         flow = Flow([data.x], [data.mask], data.states)
         shares = split(weights, [len(part.weights) for part in self.parts.values()])
         for (name, part), share in zip(self.parts.items(), shares, strict=True):
+            attached = name == "rnn" and data.mask is None  # to the input, and not an argument
+            if attached and "mask_lost_in_cast" in self.mistakes:
+                flow.masks = [None]
             flow = part.apply(share, flow, self.mistakes)
             if name == "rnn" and "output_mask_lost" in self.mistakes:
                 flow.masks = [None] * len(flow.masks)
