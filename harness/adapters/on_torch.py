@@ -30,8 +30,11 @@ class Adapter(Backend):
         torch.backends.cudnn.allow_tf32 = False
 
     def begin(self, case: Case) -> str:
-        # After a few compiles of one function, torch runs it eagerly. A reset forgets the count.
-        return "torch.compiler.reset()" if case["mode"] == "graph" else ""
+        if case["mode"] != "graph":
+            return ""
+        # After eight compiles of one function torch would run it eagerly, and all layers share
+        # Keras's __call__. A reset forgets the count.
+        return "torch.compiler.reset()\ntorch.compiler.config.recompile_limit = 64"
 
     def adopt(self, program: Program) -> None:
         # torch.compile finds a function's globals by importing its module, once for each name.
