@@ -14,7 +14,7 @@ from packaging.version import Version
 from rnnconform.reports.errors import BadInput, one_of, unknown
 from rnnconform.reports.results import Kind, Result, Symptom, Target, Value
 from rnnconform.reports.storage import read_limited
-from rnnconform.space import Axis
+from rnnconform.space import Axis, Condition
 from rnnconform.suite import axes, every_suite, folder, suite_of
 from rnnconform.targets import BACKENDS
 
@@ -86,8 +86,10 @@ def explain(rules: Sequence[Rule], result: Result, symptom: Symptom) -> list[Rul
     return causes
 
 
-def likely_mistakes(rules: Iterable[Rule]) -> set[str]:
-    return {pattern.like for rule in rules for pattern in rule.symptom if pattern.like}
+def likely_mistakes(rules: Iterable[Rule]) -> list[tuple[str, Condition]]:
+    return [
+        (pattern.like, rule.needs) for rule in rules for pattern in rule.symptom if pattern.like
+    ]
 
 
 def shipped() -> list[Path]:

@@ -211,7 +211,8 @@ class Subject:
     def _like(self, gives_the_same: Callable[[Any], bool]) -> str:
         """The fewest mistakes that reproduce what was seen. Known ones are tried first."""
         possible = [name for name, where in self.mistakes.items() if self.case.meets(where)]
-        for names in [name for name in possible if name in self.framework.likely], possible:
+        known = {name for name, where in self.framework.likely if self.case.meets(where)}
+        for names in [name for name in possible if name in known], possible:
             for count in range(1, min(len(names), 4) + 1):
                 for chosen in itertools.combinations(names, count):
                     # A mistake may leave the reference with shapes that do not fit.

@@ -6,7 +6,7 @@ These are the only modules of the harness that import a framework or use its pri
 from __future__ import annotations
 
 import importlib
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from typing import Any
@@ -14,7 +14,7 @@ from typing import Any
 from rnnconform.adapters.generations import Keras2, Keras3
 from rnnconform.program import Program
 from rnnconform.reports.results import Target
-from rnnconform.space import Case
+from rnnconform.space import Case, Condition
 
 Shape = tuple[int | None, ...]
 Signature = Sequence[tuple[Shape, str]]
@@ -96,7 +96,7 @@ class Framework:
 
     keras: Keras2 | Keras3
     backend: Backend
-    likely: Collection[str] = ()  # the mistakes that this target is known to make
+    likely: Sequence[tuple[str, Condition]] = ()  # the mistakes it is known to make, and where
     own: OwnCell | None = None
 
 
