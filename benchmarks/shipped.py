@@ -35,28 +35,39 @@ def _text(s: Symptom) -> str:
     return f"{s.stage} {s.output} {s.kind} {s.like} {s.exception} {s.message}"
 
 
+# Old releases lose a mask in other ways too: in a cast, a merge, or beside an initial state.
+PLAIN_MASK = when(
+    suite="layers", mask_source=("masking", "embedding"), initial_state=False, dtype="float32"
+)
 FAULTS = {
-    "mask dropped after an RNN": Fault(">=3.16", when(follows="rnn"), "output_mask_lost"),
-    "masked loss counts padding": Fault(">=3.16", when(check="evaluate"), "output_mask_lost"),
+    "mask dropped after an RNN": Fault(
+        ">=3.16", PLAIN_MASK | when(follows="rnn"), "output_mask_lost"
+    ),
+    "masked loss counts padding": Fault(
+        ">=3.16", PLAIN_MASK | when(check=("evaluate", "fit")), "output_mask_lost"
+    ),
     "TimeDistributed takes rows for steps": Fault(">=3.14", when(), "time_axis_cut_to_batch_size"),
     "unrolled backward pass zeroes wrong steps": Fault("", when(unroll=True), "unrolled_zeroing"),
     "frozen wrapper trains": Fault(">=3", when(), "frozen_layer_trains"),
     "SimpleRNN ignores activity_regularizer": Fault(
-        ">=3", when(layer="simple"), "regularizer_ignored"
+        ">=3", when(layer="simple"), "activity_regularizer"
     ),
     "zeroing hits the last output": Fault("", when(), "last_output_zeroed"),
     "backward output mask not flipped": Fault("<3.16", when(), "output_mask_not_reversed"),
     "masked step emits the state": Fault(">=3", when(), "masked_step_emits_state", "jax"),
-    "ConvLSTM dropout mask sticks": Fault("<3", when(layer=CONV), "is used again"),
-    "mask lost on autocast": Fault(
-        ">=3,<3.14",
-        when(dtype_scope="layer", initial_state=False, mask_source="masking"),
-        "input_mask_ignored",
-    ),
+    "ConvLSTM dropout mask sticks": Fault("<3", when(layer=CONV), "inference output values"),
+    "mask lost on autocast": Fault(">=3,<3.14", when(), "mask_lost_in_cast"),
     "merge drops the mask": Fault(
         ">=3,<3.6",
-        when(mask_source="merge", initial_state=False, dtype="float32"),
-        "input_mask_ignored",
+        when(
+            mask_source="merge",
+            check="padding_changes_nothing",
+            dtype="float32",
+            initial_state=False,
+            return_sequences=False,
+            zero_output_for_mask=False,
+        ),
+        "padded output values",
     ),
     "GRU dropout scales the carry": Fault(
         ">=3,<3.9",
@@ -82,7 +93,7 @@ FAULTS = {
         "float32",
     ),
     "TimeDistributed mask on a partial batch": Fault(
-        "==3.6.*", when(layer="time_distributed", unknown=("batch", "both")), "The `mask` passed"
+        "==3.6.*", when(layer="time_distributed", unknown=("batch", "both")), "as a Python `bool`"
     ),
     "Bidirectional state cannot be wired": Fault(
         ">=3,<3.3",
