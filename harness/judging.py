@@ -44,7 +44,7 @@ def judge(result: Result, plan: Plan) -> None:
     if rules and all(rule and rule.unsupported for rule in rules):
         result.outcome = "unsupported"
     if before := plan.baseline.get(result.key):
-        titles = [rule and rule.title for rule in rules]
+        titles = [rule.title if rule else None for rule in rules]
         old_news = uncovered(before, titles, plan.known_to_baseline)
         result.unexpected = worsened(before, result) and not old_news
     else:
