@@ -17,7 +17,7 @@ import msgspec
 from rnnconform import xla_cache
 from rnnconform.adapters import Framework, framework_for
 from rnnconform.options import Options
-from rnnconform.program import Program, Raised
+from rnnconform.program import Program, cause
 from rnnconform.reports.errors import BadInput, one_of
 from rnnconform.reports.results import Target
 
@@ -111,8 +111,9 @@ def load(target: Target, source: str | None, cache: bool) -> tuple[Framework, Ta
     try:
         framework, program = framework_for(target), Program()
         program.do(framework.keras.header, "import")
-    except (Raised, ImportError) as error:
-        raise BadInput(f"cannot import {target.name}: {error}. Mend that install.") from error
+    except Exception as error:  # a broken install can raise anything
+        why = cause(error)
+        raise BadInput(f"cannot import {target.name}: {why}. Mend that install.") from error
     keras = importlib.import_module(target.package)
     asked = package_folder(target.package, source)
     found = Target(

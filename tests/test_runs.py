@@ -67,6 +67,16 @@ def test_another_keras_than_the_one_asked_for_is_refused(cli, keras_copy, tmp_pa
     assert "another Keras was imported" in done.text
 
 
+def test_a_backend_that_cannot_be_imported_ends_the_run_at_once(cli, tmp_path):
+    (tmp_path / "broken").mkdir()
+    (tmp_path / "broken/tensorflow.py").write_text(
+        "raise AttributeError('built for another NumPy')"
+    )
+    done = cli("run", *FEW, env={"PYTHONPATH": str(tmp_path / "broken")})
+    assert done.status == 2
+    assert "built for another NumPy. Mend that install." in " ".join(done.text.split())
+
+
 def test_remote_workers(tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as free:
         address = f"127.0.0.1:{free.getsockname()[1]}"
