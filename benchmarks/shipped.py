@@ -37,14 +37,17 @@ def _text(s: Symptom) -> str:
 
 # Old releases lose a mask in other ways too: in a cast, a merge, or beside an initial state.
 PLAIN_MASK = when(
-    suite="layers", mask_source=("masking", "embedding"), initial_state=False, dtype="float32"
+    suite="layers",
+    mask_source=("masking", "masking_inf", "embedding"),
+    initial_state=False,
+    dtype_scope=(None, "global"),
 )
 FAULTS = {
     "mask dropped after an RNN": Fault(
         ">=3.16", PLAIN_MASK | when(follows="rnn"), "output_mask_lost"
     ),
     "masked loss counts padding": Fault(
-        ">=3.16", PLAIN_MASK | when(check=("evaluate", "fit")), "output_mask_lost"
+        ">=3.16", PLAIN_MASK | when(loss="per_step", follows="nothing"), "output_mask_lost"
     ),
     "TimeDistributed takes rows for steps": Fault(">=3.14", when(), "time_axis_cut_to_batch_size"),
     "unrolled backward pass zeroes wrong steps": Fault("", when(unroll=True), "unrolled_zeroing"),
