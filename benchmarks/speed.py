@@ -81,6 +81,10 @@ def plot(file: Path, own_tests: float) -> None:
             label=tier,
         )
     axes.axvline(own_tests, color="grey", linestyle=":", label="Keras's own tests end (two cores)")
-    axes.set(xlabel="seconds to the first failure, on one core", ylabel="% caught", ylim=(0, 100))
+    axes.set(
+        xlabel="seconds to a failure, running the cases that reach the fault on one core",
+        ylabel="% caught",
+        ylim=(0, 100),
+    )
     axes.legend(loc="lower right")
     figure.savefig(file.with_suffix(".png"), dpi=100)
