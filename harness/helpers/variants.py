@@ -48,7 +48,7 @@ def decorator(variants: Variants, decorated: Any = NOTHING) -> Any:
 
 def _class_body() -> dict[str, Any]:
     frame = inspect.currentframe()
-    while frame and not {"__module__", "__qualname__"} <= frame.f_locals.keys():
+    while frame and not {"__module__", "__qualname__"}.issubset(frame.f_locals):
         frame = frame.f_back
     if not frame:
         raise TypeError("Put this decorator on a TestCase or its methods. Functions use fixtures.")
