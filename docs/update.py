@@ -28,10 +28,8 @@ def described(rule: rules.Rule) -> list[str]:
     return [f"**{markdown(rule.title)}.** {markdown(cause)}", f"`{where}`", f"`{rule.example}`"]
 
 
-docs, known = (
-    Path(__file__).parent,
-    [rule for rule in rules.load(rules.shipped()) if rule.example and not rule.unsupported],
-)
+docs = Path(__file__).parent
+known = [rule for rule in rules.load(rules.shipped()) if rule.example and not rule.unsupported]
 rows = table(["Fault and cause", "Keras", "Smallest case"], map(described, known))
 (docs / "known-faults.md").write_text(FAULTS + "\n".join(rows) + "\n")
 for folder in sys.argv[1:]:
