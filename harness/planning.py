@@ -97,10 +97,11 @@ def _planned(
         space = suite.space.on(target)
         ours = [c for c in spoilt if name in c.get("suite", [name])]
         stock = {"rnn": ["stock", None]}  # a rule covers our own layers only if it says so
-        avoid = [stock | {k: v for k, v in c.items() if k != "suite"} for c in ours]
-        found = cover(
-            space, suite.goals[selection.tier], within, [*avoid, *suite.weak], selection.seed
-        )
+        known = [stock | {k: v for k, v in c.items() if k != "suite"} for c in ours]
+        goals, avoid = suite.goals[selection.tier], [*known, *suite.weak]
+        found = cover(space, goals, within, avoid, selection.seed)
+        if suite.fused and target.device == "gpu":
+            found += cover(space, goals, {**suite.fused, **within}, avoid, selection.seed)
         if selection.tier != "smoke":
             examples = [rule.example for rule in rules if rule.example.split(",")[0] == name]
             found += [

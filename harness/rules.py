@@ -16,7 +16,7 @@ from rnnconform.reports.results import Kind, Result, Symptom, Target, Value
 from rnnconform.reports.storage import read_limited
 from rnnconform.space import Axis, Condition
 from rnnconform.suite import axes, every_suite, folder, suite_of
-from rnnconform.targets import BACKENDS
+from rnnconform.targets import BACKENDS, DEVICES
 
 FORMAT = 1
 LIMIT_MB = 2
@@ -49,6 +49,7 @@ class Rule(Struct, forbid_unknown_fields=True):
     reason: str = ""
     keras: str = ""
     backend: str | list[str] = []
+    device: str = ""
     when: Any = {}
     spoils: list[Any] | None = None  # the cases that a plan should not rely on; by default, `when`
     example: str = ""  # the id of the smallest case
@@ -57,7 +58,11 @@ class Rule(Struct, forbid_unknown_fields=True):
 
     def applies(self, target: Target) -> bool:
         version = Version(target.version).base_version
-        return version in SpecifierSet(self.keras) and target.backend in (self.backend or BACKENDS)
+        return (
+            version in SpecifierSet(self.keras)
+            and target.backend in (self.backend or BACKENDS)
+            and self.device in ("", target.device)
+        )
 
     def covers(self, result: Result) -> bool:
         # A fault of Keras is no excuse for our own layers.
@@ -148,6 +153,7 @@ def _rule(entry: Any, unsupported: bool) -> Rule:
     SpecifierSet(rule.keras)
     rule.unsupported = unsupported
     rule.backend = [one_of("backend", name, BACKENDS) for name in _listed(rule.backend)]
+    rule.device = rule.device and one_of("device", rule.device, DEVICES)
     rule.when = _condition(rule.when)
     rule.symptom = [_pattern(each, rule) for each in _listed(rule.symptom)]
     if rule.spoils is None:

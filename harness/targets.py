@@ -23,6 +23,7 @@ from rnnconform.reports.results import Target
 
 PACKAGES = ("keras", "tf_keras")
 BACKENDS = ("tensorflow", "jax", "torch")
+DEVICES = ("cpu", "gpu")
 
 
 def legacy_keras_chosen() -> bool:
@@ -36,7 +37,7 @@ def find(options: Options) -> Target:
     backend = one_of("backend", backend, BACKENDS)
     folder = package_folder(package, options.keras_src)
     commit, dirty = _git_state(folder) if options.keras_src else (None, None)
-    device = one_of("device", options.device, ("cpu", "gpu"))
+    device = one_of("device", options.device, DEVICES)
     target = Target(package, _version(folder), backend, device=device, commit=commit, dirty=dirty)
     if target.generation == 2 and backend != "tensorflow":
         raise BadInput(f"Keras 2 runs only on TensorFlow, not on {backend}. Change --backend.")

@@ -185,10 +185,18 @@ CONSTRAINTS = [
     *(
         Invalid("cuDNN has only the default equations", {**when(use_cudnn=True), **other})
         for other in [
-            when(activation="relu"), when(recurrent_activation="hard_sigmoid"), when(mode="xla"),
+            when(activation="relu"), when(recurrent_activation="hard_sigmoid"),
             when(use_bias=False), when(reset_after=False), when(unroll=True), when(dropout="both"),
             when(mask=PATTERNS[1:]), when(dtype="mixed_bfloat16"),
         ]
+    ),
+    Invalid(
+        "TensorFlow's XLA cannot call cuDNN", when(use_cudnn=True, mode="xla"),
+        lambda target: target.backend == "tensorflow",
+    ),
+    Invalid(
+        "Keras skips cuDNN under torch.compile", when(use_cudnn=True, mode="graph"),
+        lambda target: target.backend == "torch",
     ),
     *(
         Invalid(
@@ -247,4 +255,5 @@ LAYERS = Suite(
         "full": [Goal(3, MOST), Goal(2)],
     },
     weak=[*WEAK, *SLOW],
+    fused=when(use_cudnn=True),
 )
