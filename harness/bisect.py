@@ -11,7 +11,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from rnnconform import engine
-from rnnconform.explain import stored_finding
+from rnnconform.explain import as_in, stored_finding
 from rnnconform.options import Options
 from rnnconform.reports.diff import gist
 from rnnconform.reports.errors import BadInput
@@ -63,14 +63,10 @@ def _alike(a: Symptom, b: Symptom) -> bool:
 
 def judge_revision(finding_id: str, out: str, source: str, timeout: float | None) -> int:
     stored, finding = stored_finding(finding_id, out)
-    target = stored.target
-    options = Options(
-        case=[finding.case], seed=stored.selection.seed, keras=target.package, keras_src=source,
-        backend=target.backend, device=target.device, timeout=timeout, shrink_seconds=0,
-    )  # fmt: skip
+    options = Options(case=[finding.case], keras_src=source, timeout=timeout, shrink_seconds=0)
     try:
         with tempfile.TemporaryDirectory() as scratch:
-            run = engine.run(replace(options, out=scratch))
+            run = engine.run(replace(as_in(stored, options), out=scratch))
     except BadInput:
         return UNTESTABLE
     result = next(result for result in run.results if result.check == finding.check)

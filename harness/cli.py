@@ -2,10 +2,11 @@
 
 import argparse
 import sys
+import traceback
 from collections.abc import Sequence
 from typing import NoReturn
 
-from rnnconform import options
+from rnnconform import __version__, options
 from rnnconform.reports.errors import BadInput
 
 
@@ -17,6 +18,7 @@ class Parser(argparse.ArgumentParser):
 def parser() -> Parser:
     top = Parser(prog="rnnconform", description="Conformance checks for Keras RNNs.")
     top.epilog = "Exit status: 0 nothing unexpected, 1 something unexpected, 2 could not judge."
+    top.add_argument("--version", action="version", version=__version__)
     commands = top.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
     def command(name: str, text: str, shared: Sequence[str] = ()) -> Parser:
@@ -46,13 +48,19 @@ def parser() -> Parser:
     diff.add_argument("after", metavar="B")
     for name, text in [("merge", "join the shards of a run"), ("report", "build one report")]:
         files = command(name, text, ["out"])
-        files.add_argument("files", metavar="FILE", nargs="+", help="a results.json")
+        what = "a results.json" + ", or a folder of runs" * (name == "report")
+        files.add_argument("files", metavar="FILE", nargs="+", help=what)
     return top
 
 
 def main(words: Sequence[str] | None = None) -> int:
     try:
-        given = parser().parse_args(words)
+        given, unread = parser().parse_known_args(words)
+        if unread:
+            raise BadInput(
+                f"unrecognized arguments: {' '.join(unread)}. "
+                f"See `rnnconform {given.command} --help`."
+            )
         from rnnconform import commands
 
         return getattr(commands, given.command)(given, options.read(given))
@@ -62,4 +70,6 @@ def main(words: Sequence[str] | None = None) -> int:
         print("rnnconform: interrupted", file=sys.stderr)
     except BrokenPipeError:
         sys.stdout = None  # nobody reads any more, so nothing is left to flush
+    except Exception:  # a fault of ours, which Python's status 1 would blame on Keras
+        traceback.print_exc()
     return 2

@@ -1,11 +1,14 @@
 """What each command does. Those that only read stored runs import neither pytest nor NumPy."""
 
+import sys
 from argparse import Namespace
 from pathlib import Path
 
 from rnnconform.options import Options
 from rnnconform.reports import results, terminal, write
 from rnnconform.reports.diff import compare
+from rnnconform.reports.errors import BadInput
+from rnnconform.reports.templates import counted
 
 
 def run(given: Namespace, options: Options) -> int:
@@ -27,8 +30,8 @@ def plan(given: Namespace, options: Options) -> int:
     covered = planning.coverage(made.selection.tier, blanks).planned
     print(*made.cases, sep="\n")
     print(
-        f"{len(made.cases)} cases and {len(blanks)} checks on {made.target.name}. They hold "
-        f"{covered} valid combinations that the {made.selection.tier} tier asks for."
+        f"{counted(len(made.cases), 'case')} and {counted(len(blanks), 'check')} on "
+        f"{made.target.name}, with {covered} combinations that {made.selection.tier} asks for."
     )
     return 0
 
@@ -40,7 +43,7 @@ def explain(given: Namespace, options: Options) -> int:
     for finding in findings:
         terminal.show_finding(finding, outcome, with_script=True)
     if not findings:
-        print(f"{given.id} passes on {outcome.target.name}.")
+        print(f"{given.id} passes on {outcome.target.name}.", file=sys.stderr)
     return int(bool(findings))
 
 
@@ -52,7 +55,7 @@ def bisect(given: Namespace, options: Options) -> int:
 
 
 def diff(given: Namespace, options: Options) -> int:
-    before, after = results.load(Path(given.before)), results.load(Path(given.after))
+    before, after = results.load_baseline(Path(given.before)), results.load(Path(given.after))
     changes = compare(before, after)
     terminal.show_diff(changes, before, after)
     return changes.status
@@ -69,15 +72,20 @@ def merge(given: Namespace, options: Options) -> int:
 
 
 def report(given: Namespace, options: Options) -> int:
-    # A folder stands for the runs in its subfolders, or else for its own.
-    files = [
-        sorted(path.glob(f"*/{results.FILE}")) or [path / results.FILE if path.is_dir() else path]
-        for path in map(Path, given.files)
-    ]
-    runs = [results.load(file) for found in files for file in found]
+    files = [file for name in given.files for file in _runs_in(Path(name))]
+    runs = [results.load_unsharded(file) for file in files]
+    other = Path(options.out, results.FILE)
+    if other.exists() and not any(map(other.samefile, files)):
+        raise BadInput(f"{options.out} holds the reports of another run. Choose another --out.")
     write.report(runs, Path(options.out))
     for each in runs:
         print(f"{each.target.name}: {each.verdict}")
     print(f"Report: {Path(options.out, 'report.html')}")
     statuses = {each.status for each in runs}
     return 1 if 1 in statuses else max(statuses)
+
+
+def _runs_in(path: Path) -> list[Path]:
+    """A folder stands for its own run and those of its subfolders."""
+    found = [*path.glob(results.FILE), *sorted(path.glob(f"*/{results.FILE}"))]
+    return found or [path / results.FILE if path.is_dir() else path]

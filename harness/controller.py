@@ -23,6 +23,7 @@ from rnnconform.reports.terminal import Progress
 from rnnconform.worker import PHASE
 
 MAX_TIMEOUTS = 3
+RERUN_OUT = f"{Options.out}-rerun"  # or reruns would push out the run that they came from
 
 
 class Message(msgspec.Struct):
@@ -47,8 +48,7 @@ class Controller:
         self.problem = ""
         self.progress = Progress()
         self.next_save = 0.0
-        write.make_way(Path(options.out))
-        self._save()
+        write.rehearse(self._judged(), Path(options.out))
 
     def pytest_sessionstart(self, session: pytest.Session) -> None:
         self.session = session
@@ -82,6 +82,8 @@ class Controller:
     def _receive(self, case_id: str, message: Message) -> None:
         if message.started:
             self.plan.target, self.started[case_id] = message.started, time.monotonic()
+            if not self.next_save:
+                self._save()
         if message.result:
             self._record(message.result)
         if message.script:
@@ -111,7 +113,7 @@ class Controller:
             why = self.problem or "; ".join(titles) or "as in the baseline"
             report.outcome, report.longrepr = "skipped", (report.location[0], 0, why)
         self.progress.advance(len(self.results), unexpected=bool(lines))
-        if time.monotonic() > self.next_save:
+        if self.started and time.monotonic() > self.next_save:
             self._save()
 
     @pytest.hookimpl(optionalhook=True)
@@ -128,10 +130,12 @@ class Controller:
         symptom = Symptom("call", "crash", message="crashed")
         if hung:
             symptom = Symptom("call", "timeout", message=f"hung for {self.job.timeout:g} s")
-        for blank in list(self.results[case_id].values()):
-            if blank.outcome == "not_run":
-                outcome: results.Outcome = "timeout" if hung else "crash"
-                self._record(msgspec.structs.replace(blank, outcome=outcome, symptoms=[symptom]))
+        outcome: results.Outcome = "timeout" if hung else "crash"
+        owed = [result for result in self.results[case_id].values() if result.outcome == "not_run"]
+        for blank in owed:
+            self._record(msgspec.structs.replace(blank, outcome=outcome, symptoms=[symptom]))
+        if not owed:
+            self.problem = self.problem or f"a worker {symptom.message} after checking {case_id}"
         self.timeouts += hung
         if self.timeouts == MAX_TIMEOUTS:
             self._stop(f"the run stopped after {MAX_TIMEOUTS} timeouts")
@@ -151,6 +155,8 @@ class Controller:
 
     def finish(self, shrink: bool) -> Run:
         self.progress.stop()
+        if not self.started:
+            raise BadInput(self.problem or "no case was run. All were deselected, or interrupted.")
         run = self._judged()
         run.complete = not self.problem and not run.counts["not_run"]
         run.coverage = coverage(run.selection.tier, run.results)
@@ -178,7 +184,7 @@ class Controller:
             seed=selection.seed or None,
             out=Options.out,
         )
-        one_case = replace(public, tier=None, where=(), case=(), shard=None)
+        one_case = replace(public, tier=None, where=(), case=(), shard=None, out=RERUN_OUT)
         one_case = replace(one_case, shrink_seconds=Options.shrink_seconds, no_cache=False)
         if options.baseline:  # which may lack a shrunk case, and then a rule could excuse it
             one_case = replace(one_case, baseline=None, strict=True)
@@ -197,13 +203,13 @@ class Controller:
         """Keeps what is known so far, marked incomplete, in case this process is killed."""
         began = time.monotonic()
         try:
+            if not self.next_save:  # only now is it sure that the input was good
+                write.make_way(Path(self.options.out))
             write.save(self._judged(), Path(self.options.out))
         except BadInput as error:
-            if not self.started:
-                raise
             self._stop(str(error))
         self.next_save = time.monotonic() + max(1, 50 * (time.monotonic() - began))
 
 
 def _case_of(nodeid: str) -> str:
-    return nodeid.partition("matrix.py::")[2]
+    return nodeid.partition("::")[2]

@@ -42,16 +42,18 @@ class Cube:
             if goal.strength >= 3:
                 self.wanted |= pairs[:, :, None] & pairs
 
-    def cells(self, case: Case) -> tuple[np.ndarray, ...]:
-        row = [0] + [self.number[pair] for pair in case.items() if pair in self.number]
-        return np.ix_(row, row, row)
+    def row(self, case: Case) -> list[int]:
+        return [0] + [self.number[pair] for pair in case.items() if pair in self.number]
 
     def count(self, cases: Iterable[Case]) -> int:
         """How many of the wanted combinations these cases hold."""
-        seen = np.zeros_like(self.wanted)
-        for case in cases:
-            seen[self.cells(case)] = True
-        return int((seen & self.wanted).sum())
+        rows, missing = [self.row(case) for case in cases], np.argwhere(self.wanted).T
+        for start in range(0, len(rows), 64):
+            holders = np.zeros(len(self.axis), "uint64")  # of each value, as a bit for each case
+            for bit, row in enumerate(rows[start : start + 64]):
+                holders[row] |= np.uint64(1 << bit)
+            missing = missing[:, np.bitwise_and.reduce(holders[missing]) == 0]
+        return int(self.wanted.sum()) - missing.shape[1]
 
 
 def cover(
@@ -123,7 +125,8 @@ class _Planner:
         case = self._fill(solver, domains, False) or self._fill(solver, domains, True)
         if case is None:
             raise RuntimeError("a solvable combination could not be completed")
-        self.open[self.cube.cells(case)] = 0
+        row = self.cube.row(case)
+        self.open[np.ix_(row, row, row)] = 0
         return case
 
     def _fill(self, solver: Solver, domains: Domains, careful: bool) -> Case | None:
@@ -133,15 +136,18 @@ class _Planner:
         gain += 1e9 * np.array([domains[axis] == bits for axis, bits in cube.literals])
         gain[0] = -np.inf
         row, cost = [0], 1.0
-        while gain[best := int((gain - PRICE * cost**2 * (cube.cost - 1)).argmax())] > -np.inf:
+        price = PRICE * (cube.cost - 1)
+        while gain[best := int((gain - price).argmax())] > -np.inf:
             gain[best] = -np.inf
             narrowed = solver.narrow(domains, cube.literals[best])
             if narrowed and (not careful or solver.solvable(narrowed)):
                 domains = narrowed
                 gain[cube.axis == cube.axis[best]] = -np.inf
-                gain += self.open[best, row].sum(axis=0)
+                gain += self.open[best].take(row, 0).sum(axis=0)
                 row.append(best)
-                cost *= cube.cost[best]
+                if cube.cost[best] != 1:
+                    cost *= cube.cost[best]
+                    price = PRICE * cost**2 * (cube.cost - 1)
         chosen = dict(cube.named[number] for number in row[1:])
         case = cube.space.case(chosen)
         absent = [

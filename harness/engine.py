@@ -77,8 +77,10 @@ def around_session(config: pytest.Config) -> Generator[None, Any, int]:
         front.outcome = outcome
     else:
         terminal.summarise(outcome, controller.options.out)
-    # Other tests in the same session may have failed.
-    return outcome.status or int(status == pytest.ExitCode.TESTS_FAILED)
+    if outcome.status or not status:
+        return outcome.status
+    # Other tests share the session. Under xdist, -x turns their failure into an interruption.
+    return 1 if controller.session.testsfailed else 2
 
 
 def _prepare(config: pytest.Config, show_progress: bool) -> Controller | None:

@@ -61,7 +61,7 @@ def _acquit(evidence: list[Evidence], check: Check, control: Subject) -> None:
     with control.program.scope:
         shared = {manner(each.symptom) for each in _run_check(check, control)}
     for each in evidence:
-        if manner(each.symptom) in shared and each.symptom.stage != "harness":
+        if manner(each.symptom) in shared and not each.symptom.void:
             each.symptom.like = KERAS_AT_FAULT
 
 

@@ -5,7 +5,7 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
-from rnnconform import engine
+from rnnconform import engine, targets
 from rnnconform.options import Options
 from rnnconform.reports import results
 from rnnconform.reports.errors import BadInput, one_of, unknown
@@ -21,13 +21,26 @@ def stored_finding(finding_id: str, out: str | Path) -> tuple[Run, Finding]:
     return run, findings[finding_id.lower()]
 
 
+def as_in(run: Run, options: Options) -> Options:
+    """With the run's seed and kind of target. A stored file never names code to import."""
+    target = run.target
+    return replace(
+        options, seed=run.selection.seed, keras=target.package, backend=target.backend,
+        device=target.device,
+    )  # fmt: skip
+
+
 def explain(name: str, options: Options) -> tuple[Run, list[Finding]]:
-    if re.fullmatch(r"[0-9a-fA-F]{8}(-\d+)?", name):
+    if re.fullmatch(r"[0-9a-fA-F]+(-\d+)?", name):
         run, finding = stored_finding(name, options.out)
         if finding.script:
             return run, [finding]
         name = f"{finding.case}::{finding.check}"
-        options = replace(options, seed=run.selection.seed)
+        options = as_in(run, options)
+        if (found := targets.find(options)).name != run.target.name:
+            raise BadInput(
+                f"that finding is of {run.target.name}, not {found.name}. Give its --keras-src."
+            )
     case_id, _, check = name.partition("::")
     suite = suite_of(case_id)
     checks = [each.name for each in suite.checks_of(suite.space.parse(case_id))]

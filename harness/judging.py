@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from rnnconform.planning import Plan
-from rnnconform.reports.diff import gist, known_in, uncovered, worsened
+from rnnconform.reports.diff import CUT_SHORT, gist, known_in, uncovered, worsened
 from rnnconform.reports.results import DEVIATIONS, Finding, Result, Symptom, Value
 from rnnconform.rules import Rule, explain
 from rnnconform.space import Case
@@ -39,14 +39,16 @@ def _sameness(symptom: Symptom) -> str:
 
 
 def judge(result: Result, plan: Plan) -> None:
-    rules = [cause.rule for cause in causes(plan.rules, result)]
+    found = list(causes(plan.rules, result))
+    rules = [cause.rule for cause in found]
     result.known = list(dict.fromkeys(rule.title for rule in rules if rule))
     if rules and all(rule and rule.unsupported for rule in rules):
         result.outcome = "unsupported"
     if before := plan.baseline.get(result.key):
         titles = [rule.title if rule else None for rule in rules]
         old_news = uncovered(before, titles, plan.known_to_baseline)
-        result.unexpected = worsened(before, result) and not old_news
+        void = any(cause.symptom.void and not cause.rule for cause in found)
+        result.unexpected = void or (worsened(before, result) and not old_news)
     else:
         result.unexpected = any(_is_news(rule, plan) for rule in rules)
 
@@ -61,7 +63,7 @@ def findings(results: Iterable[Result], plan: Plan, scripts: Mapping[str, str]) 
         found = list(causes(plan.rules, result))
         if before := plan.baseline.get(result.key):
             old = _old_causes(result, plan)
-            old |= plan.known_to_baseline if before.outcome == "error" else set()
+            old |= plan.known_to_baseline if before.outcome in CUT_SHORT else set()
             news = {cause.key for cause in found} - old or {cause.key for cause in found}
         else:
             news = {cause.key for cause in found if _is_news(cause.rule, plan)}
@@ -114,7 +116,11 @@ def _finding(
         cause=key,
         shrunk=bool(rule and rule.example == result.id and key in scripts),
     )
-    if unexpected and all(key in _old_causes(member[0], plan) for member in members):
+    if (
+        unexpected
+        and not symptom.void
+        and all(key in _old_causes(member[0], plan) for member in members)
+    ):
         # A smaller case or a script would show the old fault, and not what has changed.
         finding.title = f"Not as in the baseline: {finding.title}"
         finding.reason = "The error has moved, so a second fault may lie behind the old one."
@@ -136,14 +142,15 @@ def title_of(symptom: Symptom, key: str) -> str:
 
 
 def _in_common(results: Sequence[Result]) -> dict[str, list[Value]]:
-    first = results[0]
-    default = {axis.name: axis.default for axis in suite_of(first.id).space.axes}
-    return {
-        axis: [value]
-        for axis, value in first.axes.items()
-        if (axis == "suite" or value != default[axis])
-        and all(result.axes.get(axis) == value for result in results)
-    }
+    """The axes on which no result has the default, and the values that they have."""
+    space, common = suite_of(results[0].id).space, {}
+    if all(result.axes["suite"] == space.name for result in results):
+        common["suite"] = [results[0].axes["suite"]]
+    for axis in space.axes:
+        seen = {result.axes.get(axis.name, axis.default) for result in results}
+        if axis.default not in seen:
+            common[axis.name] = sorted(seen, key=str)
+    return common
 
 
 def stale(results: Sequence[Result], plan: Plan) -> list[str]:

@@ -32,7 +32,10 @@ def merge(files: Sequence[Path]) -> Run:
             kept.results += finding.results
             kept.script = kept.script or finding.script
             if not kept.shrunk:
-                kept.needs = {k: v for k, v in kept.needs.items() if finding.needs.get(k) == v}
+                shared = [axis for axis in kept.needs if axis in finding.needs]
+                kept.needs = {
+                    k: list(dict.fromkeys(kept.needs[k] + finding.needs[k])) for k in shared
+                }
     used = known_in(found)
     return replace(
         first,

@@ -1,5 +1,6 @@
 """The options of a run, written once for the command line, pytest and Python."""
 
+import argparse
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
@@ -55,7 +56,7 @@ _HELP = {
 }
 _NUMBERS = {"seed": int, "features": int, "timeout": float, "shrink_seconds": float}
 TARGET = ("keras", "backend", "device", "keras_src")
-PLAN = ("tier", "where", "case", "seed", "shard", "rules", *TARGET)
+PLAN = ("tier", "where", "case", "seed", "shard", "rules", *TARGET, "factory", "step")
 EXPLAIN = (*TARGET, "seed", "rules", "out", "shrink_seconds", "factory", "step", "features")
 EVERY = tuple(_HELP)
 
@@ -64,7 +65,8 @@ def declare(add: Callable[..., Any], names: Sequence[str] = EVERY, prefix: str =
     """Adds options through an `add_argument` or an `addoption`."""
     for name in names:
         (metavar, text), default = _HELP[name], getattr(Options, name)
-        how: dict[str, Any] = {"metavar": metavar, "type": _NUMBERS.get(name, str)}
+        kind = _path if metavar in ("DIR", "FILE") else _NUMBERS.get(name, str)
+        how: dict[str, Any] = {"metavar": metavar, "type": kind}
         if default is False:
             how = {"action": "store_true"}
         elif default == ():
@@ -91,9 +93,17 @@ def arguments(options: Options, prefix: str = "") -> list[str]:
 
 
 def shown(path: str | Path) -> str:
-    """A path as a report may show it: without the folders above the working one."""
-    path = Path(os.path.abspath(path))  # noqa: PTH100
-    return str(path.relative_to(Path.cwd())) if Path.cwd() in path.parents else f".../{path.name}"
+    """A path that works from here, and does not spell out the home folder."""
+    path, home = Path(os.path.abspath(path)), Path.home()  # noqa: PTH100
+    if path.is_relative_to(home) and not Path.cwd().is_relative_to(home):
+        return f"~/{path.relative_to(home)}"
+    return os.path.relpath(path)
+
+
+def _path(text: str) -> str:
+    if not text:  # as from an unset shell variable
+        raise argparse.ArgumentTypeError("the path is empty")
+    return os.path.expanduser(text)  # noqa: PTH111  (a shell leaves --out=~/x as it is)
 
 
 def _flag(name: str, prefix: str) -> str:

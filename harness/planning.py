@@ -75,10 +75,14 @@ def make_plan(options: Options) -> Plan:
     cases = {at: case for at, case in cases.items() if case.meets(restriction)}
     cases = {at: case for at, case in cases.items() if options.step or case["trial"] != "oracle"}
     if any((case["suite"] == "own_cell") != bool(options.factory) for case in cases.values()):
-        raise BadInput("own_cell cases need `rnnconform check`, and it runs no others.")
+        if options.factory:
+            raise BadInput("only own_cell cases check your cell. Run others with `rnnconform run`.")
+        raise BadInput("own_cell cases need a cell. Use `rnnconform check`, or give --factory.")
     if not cases:
         raise BadInput(_why_empty(restriction, target, bool(options.factory)))
     before = {result.key: result for result in baseline.results} if baseline else {}
+    if baseline and (absent := cases.keys() - {case_id for case_id, _ in before}):
+        raise BadInput(f"the baseline did not run {min(absent)}. Leave --baseline out.")
     judged_by = [list(cases), rules, [(r.key, r.outcome) for r in before.values()]]
     selection.digest = hashlib.sha256(msgspec.json.encode(judged_by)).hexdigest()[:16]
     selection.shard = shard
@@ -118,6 +122,8 @@ def _planned(
 def _require_findable(options: Options) -> None:
     if not 1 <= options.features <= MAX_FEATURES:
         raise BadInput(f"--features must be between 1 and {MAX_FEATURES}.")
+    if options.step and not options.factory:
+        raise BadInput("--step belongs to a cell. Use `rnnconform check`.")
     for name in filter(None, [options.factory, options.step]):
         found = re.fullmatch(r"(\w+)(?:\.\w+)*(?<!\.py):\w+", name)
         if not found:
@@ -149,6 +155,8 @@ def _restriction(clauses: Sequence[str]) -> dict[str, list[Value]]:
         axis = axes()[one_of("axis", name, axes())]
         if not equals:
             raise BadInput(f"--where {clause} has no value. Write it as {axis.name}=VALUE.")
+        if "=" in listed:
+            raise BadInput(f"--where {clause} names two axes. Give --where once for each.")
         restriction.setdefault(axis.name, []).extend(map(axis.parse, listed.split(",")))
     return restriction
 
@@ -191,18 +199,14 @@ def _share(cases: dict[str, Case], index: int, count: int) -> dict[str, Case]:
 
 def _baseline(options: Options, tier: str | None) -> Run:
     path = Path(str(options.baseline))
-    run = results.load(path)
+    if options.strict:
+        raise BadInput("--strict fails on every fault, and --baseline on new ones. Give only one.")
+    run = results.load_baseline(path)
     written = [Path(options.out, name) for name in (results.FILE, results.PREVIOUS)]
     if any(file.exists() and file.samefile(path) for file in written):
         raise BadInput(
             f"this run would overwrite its baseline {path}, and a retry would then pass. "
             "Choose another --out."
-        )
-    if not run.complete or run.counts["not_run"] or not run.results:
-        raise BadInput(f"the baseline {path} is incomplete. Run it again to its end.")
-    if run.selection.shard:
-        raise BadInput(
-            f"the baseline {path} is one shard. Join the shards with `rnnconform merge`."
         )
     for name, asked in [("tier", tier), ("seed", options.seed)]:
         if asked not in (None, had := getattr(run.selection, name)):

@@ -1,6 +1,7 @@
 """Known faults and the capability table: which deviations are expected, and why."""
 
 import io
+import re
 import tomllib
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -9,7 +10,6 @@ from typing import Any, get_args
 import msgspec
 from msgspec import Struct
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
-from packaging.version import Version
 
 from rnnconform.reports.errors import BadInput, one_of, unknown
 from rnnconform.reports.results import Kind, Result, Symptom, Target, Value
@@ -20,6 +20,7 @@ from rnnconform.targets import BACKENDS, DEVICES
 
 FORMAT = 1
 LIMIT_MB = 2
+NUMERIC = ("values", "nan")
 When = dict[str, Value | list[Value]]
 
 
@@ -51,13 +52,13 @@ class Rule(Struct, forbid_unknown_fields=True):
     backend: str | list[str] = []
     device: str = ""
     when: Any = {}
-    spoils: list[Any] | None = None  # the cases that a plan should not rely on; by default, `when`
+    spoils: list[dict] | None = None  # cases that a plan should not rely on; by default, `when`
     example: str = ""  # the id of the smallest case
     confirmed: str = ""  # where the maintainers confirmed it
     unsupported: bool = False  # set for entries of a capability table
 
     def applies(self, target: Target) -> bool:
-        version = Version(target.version).base_version
+        version = re.split(r"\.?[^\d.]", target.version)[0]  # a fork may add anything to it
         return (
             version in SpecifierSet(self.keras)
             and target.backend in (self.backend or BACKENDS)
@@ -122,14 +123,22 @@ def _read(path: Path) -> list[Rule]:
     rules = []
     for kind, entries in tables.items():
         if kind not in ("known", "unsupported") or not isinstance(entries, list):
-            raise BadInput(f"{path}: {kind!r} is not a rule. Begin each rule with [[known]].")
+            raise BadInput(
+                f"{path}: {kind!r} is not a rule. Begin each rule with two brackets: [[known]]."
+            )
         for number, entry in enumerate(entries, 1):
             try:
-                rules.append(_rule(entry, kind == "unsupported"))
-            except (BadInput, msgspec.ValidationError, InvalidSpecifier) as error:
+                rules += [_rule(one, kind == "unsupported") for one in _repeated(entry)]
+            except (BadInput, msgspec.ValidationError) as error:
                 title = f" ({entry['title']!r})" if "title" in _keys(entry) else ""
                 raise BadInput(f"{path}, entry {number}{title}: {error}") from None
     return rules
+
+
+def _repeated(entry: Any) -> list[dict[str, Any]]:
+    """The entry once for each table in its `each`, with that table's keys."""
+    shared = dict(msgspec.convert(entry, dict))
+    return [shared | own for own in msgspec.convert(shared.pop("each", None) or [{}], list[dict])]
 
 
 def _keys(entry: Any) -> list[str]:
@@ -150,7 +159,12 @@ def _listed(value: Any) -> list[Any]:
 
 def _rule(entry: Any, unsupported: bool) -> Rule:
     rule: Rule = _convert(entry, Rule)
-    SpecifierSet(rule.keras)
+    try:
+        SpecifierSet(rule.keras)
+    except InvalidSpecifier:
+        raise BadInput(
+            f'keras = "{rule.keras}" is no range. Write ">=3.16" or "==3.16.*".'
+        ) from None
     rule.unsupported = unsupported
     rule.backend = [one_of("backend", name, BACKENDS) for name in _listed(rule.backend)]
     rule.device = rule.device and one_of("device", rule.device, DEVICES)
@@ -189,7 +203,8 @@ def _pattern(table: Any, rule: Rule) -> Pattern:
     if rule.unsupported and not raises:
         raise BadInput("an unsupported feature is refused. Give the exception and its message.")
     died = pattern.kind in ("crash", "timeout")
-    located = pattern.kind and (pattern.output or died) and _narrows(rule.when)
+    narrow = _narrows(rule.needs) or ("check" in rule.when and pattern.kind not in NUMERIC)
+    located = pattern.kind and (pattern.output or died) and narrow
     if not (pattern.like or raises or located):
         raise BadInput(
             "this symptom would match unrelated faults. Give `like`; or `exception` and "
@@ -199,5 +214,5 @@ def _pattern(table: Any, rule: Rule) -> Pattern:
 
 
 def _narrows(when: dict[str, list[Value]]) -> bool:
-    known = axes()
-    return any(name == "check" or known[name].but(*values) for name, values in when.items())
+    # To leave out only sessions is, on Keras 3, to leave out nothing.
+    return any(axes()[name].but(*values, "session") for name, values in when.items())

@@ -76,14 +76,18 @@ class Solver:
                 return None
         return self._propagate(domains, [axis for axis, _ in literals])
 
-    def solvable(self, domains: Domains | None) -> bool:
+    def solvable(self, domains: Domains | None, first: int = 0) -> bool:
         """Whether some case lies within the domains. Exact, where `narrow` is optimistic."""
         if domains is None:
             return False
-        for rule in self._rules:
-            if all(domains[axis] & bits for axis, bits in rule):
+        # Domains only shrink, so a rule that is out of reach stays so.
+        for number, rule in enumerate(self._rules[first:], first):
+            for axis, bits in rule:
+                if not domains[axis] & bits:
+                    break
+            else:
                 escapes = [(axis, ~bits) for axis, bits in rule if domains[axis] & ~bits]
-                return any(self.solvable(self.narrow(domains, escape)) for escape in escapes)
+                return any(self.solvable(self.narrow(domains, e), number + 1) for e in escapes)
         return True
 
     def _propagate(self, domains: Domains, changed: list[int]) -> Domains | None:

@@ -148,12 +148,14 @@ class Space:
     def parse_any(self, case_id: str) -> Case:
         """The case of this id, even if a constraint rules it out."""
         axes = {axis.name: axis for axis in self.axes}
-        chosen = {}
+        chosen: dict[str, Value] = {}
         for word in case_id.split(",")[1:]:
             name, _, text = word.strip().lower().partition("=")
             if name not in axes:
                 raise unknown(f"axis of the {self.name} suite", name, axes)
-            chosen[name] = axes[name].parse(text or True)
+            value = axes[name].parse(text or True)
+            if chosen.setdefault(name, value) != value:
+                raise BadInput(f"{case_id} has two values of {name}. Give --case once for each.")
         case = self.case(chosen)
         if idle := [name for name in chosen if name not in case]:
             only = describe(axes[idle[0]].only)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
 
-from rnnconform.reports.errors import unknown
+from rnnconform.reports.errors import BadInput, unknown
 from rnnconform.reports.results import Value
 from rnnconform.space import Axis, Case, Condition, Goal, Space
 from rnnconform.subject import Subject
@@ -89,6 +89,8 @@ def axes() -> dict[str, Axis]:
 
 def suite_of(case_id: str) -> Suite:
     name, known = case_id.partition(",")[0].strip().lower(), every_suite()
+    if "=" in name:
+        raise BadInput(f"{case_id} names no suite. Begin it with one, as in layers,{case_id}.")
     if name not in known:
         raise unknown("suite", name, known)
     return known[name]

@@ -1,6 +1,5 @@
 """Finds the Keras to test without importing it, and imports exactly that one."""
 
-import atexit
 import importlib
 import os
 import re
@@ -78,11 +77,8 @@ def _git_state(folder: Path) -> tuple[str | None, bool | None]:
 
 
 def environment(target: Target) -> dict[str, str]:
-    """What makes a process import this target, whatever the user's keras.json says."""
-    home = tempfile.mkdtemp(prefix="rnnconform-")
-    atexit.register(shutil.rmtree, home, ignore_errors=True)
+    """What makes a process import this target."""
     chosen = {
-        "KERAS_HOME": home,
         "KERAS_BACKEND": target.backend,
         "TF_USE_LEGACY_KERAS": str(int(target.package == "tf_keras")),
         "TF_CPP_MIN_LOG_LEVEL": "3",
@@ -110,8 +106,10 @@ def load(target: Target, source: str | None, cache: bool) -> tuple[Framework, Ta
     if cache and target.backend not in sys.modules:
         xla_cache.enable(target)
     try:
-        framework, program = framework_for(target), Program()
-        program.do(framework.keras.header, "import")
+        with tempfile.TemporaryDirectory() as home:
+            os.environ["KERAS_HOME"] = home  # so that the user's keras.json is not read
+            framework = framework_for(target)
+            Program().do(framework.keras.header, "import")
     except Exception as error:  # a broken install can raise anything
         why = cause(error)
         raise BadInput(f"cannot import {target.name}: {why}. Mend that install.") from error

@@ -4,11 +4,14 @@ import math
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from itertools import chain
 
 from rnnconform.reports.results import Result, Run, Symptom
 
 # The size of a wrong value repeats to within rounding, which half precision makes coarse.
 SAME_SIZE = 0.01
+ROUNDING = 5e-3  # of bfloat16, in the rows and steps that an old fault leaves alone
+CUT_SHORT = ("error", "crash", "timeout")
 
 
 def gist(message: str) -> str:
@@ -21,8 +24,17 @@ def same_symptom(a: Symptom, b: Symptom) -> bool:
     if a.signature != b.signature:
         return False
     if a.size is not None and b.size is not None:
-        return math.isclose(a.size, b.size, rel_tol=SAME_SIZE, abs_tol=1e-6)
-    return gist(a.message) == gist(b.message) and a.got == b.got
+        cells = zip(chain(*a.errors), chain(*b.errors), strict=False)
+        return math.isclose(a.size, b.size, rel_tol=SAME_SIZE, abs_tol=1e-6) and all(
+            math.isclose(old, new, rel_tol=SAME_SIZE, abs_tol=ROUNDING) for old, new in cells
+        )
+    return _wording(a) == _wording(b)
+
+
+def _wording(symptom: Symptom) -> object:
+    """In one case, the first quoted names are as steady as the gist."""
+    names = re.findall(r"'([A-Za-z_]+)'", symptom.message[:80])
+    return gist(symptom.message), names, symptom.got
 
 
 def worsened(before: Result, after: Result) -> bool:
@@ -35,8 +47,8 @@ def known_in(results: Iterable[Result]) -> set[str]:
 
 
 def uncovered(before: Result, titles: Iterable[str | None], known_before: set[str]) -> bool:
-    """Whether a check that used to raise now gets as far as faults that were there already."""
-    return before.outcome == "error" and known_before.issuperset(titles)
+    """Whether a check that was cut short now gets as far as faults that were there already."""
+    return before.outcome in CUT_SHORT and known_before.issuperset(titles)
 
 
 @dataclass
@@ -46,20 +58,19 @@ class Diff:
     missing: list[Result] = field(default_factory=list)
     fixed: list[Result] = field(default_factory=list)
     added: list[Result] = field(default_factory=list)
+    judged: bool = True  # whether the later run's checks were made, and some passed
 
     @property
     def status(self) -> int:
         if self.broken or self.moved or any(result.unexpected for result in self.added):
             return 1
-        return 2 if self.missing else 0
+        return 2 if self.missing or not self.judged else 0
 
 
 def compare(before: Run, after: Run) -> Diff:
-    diff, known = Diff(), known_in(before.results)
+    diff, known = Diff(judged=after.status != 2), known_in(before.results)
     now = {result.key: result for result in after.results if result.outcome != "not_run"}
     for old in before.results:
-        if old.outcome == "not_run":
-            continue
         new = now.pop(old.key, None)
         if new is None:
             diff.missing.append(old)
@@ -69,5 +80,7 @@ def compare(before: Run, after: Run) -> Diff:
             (diff.broken if old.outcome == "pass" else diff.moved).append(new)
         elif new.outcome == "pass" != old.outcome:
             diff.fixed.append(new)
+        elif new.unexpected and any(symptom.void for symptom in new.symptoms):
+            diff.judged = False
     diff.added = list(now.values())
     return diff

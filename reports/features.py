@@ -163,10 +163,13 @@ def standings(run: Run) -> Table:
         axes = results[0].axes
         cell = "/".join(str(axes.get(a, "")).lower() for a in ("mode", "model", "keras_tensors"))
         shown = [finding for result in results for finding in causes.get(result.key, ())]
-        for number in _features_of(axes):
+        numbers = _features_of(axes)
+        # A fault that needs no feature of the case goes to its first, which is the layer.
+        owners = {f.id: blame[f.id].intersection(numbers) or numbers[:1] for f in shown}
+        for number in numbers:
             standing, checks = found[number], FEATURES[number].when.get("check")
             own = [result for result in results if result.check in checks] if checks else results
-            blamed = {f.id: f for f in shown if number in blame[f.id]}
+            blamed = {f.id: f for f in shown if number in owners[f.id]}
             standing.findings |= dict.fromkeys(blamed)
             standing.grid[cell].update({state_of(f.outcome) for f in blamed.values()})
             # A case that another fault spoilt shows nothing about this feature.

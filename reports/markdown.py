@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from rnnconform.reports.features import FEATURES, STATES, Standing, Table
 from rnnconform.reports.results import Run
-from rnnconform.reports.templates import labels, markdown, tally
+from rnnconform.reports.templates import counted, labels, markdown, tally
 
 SHOWN = 5
 
@@ -18,8 +18,9 @@ def summary(runs: Sequence[Run]) -> str:
         if unexpected:
             details += ["", f"### Unexpected on {markdown(name)}", ""]
         for finding in unexpected[:SHOWN]:
+            size = counted(len(finding.results), "result")
             details += [
-                f"- **{markdown(finding.title[:200])}** ({len(finding.results)} results)",
+                f"- **{markdown(finding.title[:200])}** ({size})",
                 f"  - {markdown(finding.symptom.text[:200])}",
                 f"  - Rerun: {markdown(run.rerun(finding.case)[:600])}",
             ]
@@ -29,7 +30,7 @@ def summary(runs: Sequence[Run]) -> str:
         known = sum(not f.unexpected and f.outcome != "unsupported" for f in run.findings)
         details += [
             "",
-            f"{known} known faults, {len(run.fixed)} results fixed, {len(run.stale)} stale rules. "
+            f"Known faults: {known}. Fixed: {len(run.fixed)}. Stale rules: {len(run.stale)}. "
             f"{run.coverage.text}. Command: {markdown(run.command[:600])}",
         ]
     return "\n".join([*lines, *details, ""])

@@ -67,6 +67,11 @@ class Symptom(Struct, omit_defaults=True):
         return self.stage, self.kind, self.output, self.exception, self.like
 
     @property
+    def void(self) -> bool:
+        """Whether the check was not made as asked, and so says nothing about the target."""
+        return self.stage == "harness" or self.exception == "WrongMode"
+
+    @property
     def text(self) -> str:
         if self.exception:
             return f"{self.stage} raises {self.exception}: {self.message}"
@@ -177,7 +182,8 @@ class Run(Struct):
             return 2, f"NO VERDICT: {self.problem or 'the run is incomplete'}"
         if not counts["pass"]:
             return 2, "NO VERDICT: no selected check passed; all are unsupported or known faults"
-        return 0, "PASSED: nothing unexpected"
+        part = " in shard {}/{}".format(*self.selection.shard) if self.selection.shard else ""
+        return 0, f"PASSED: nothing unexpected{part}"
 
 
 class _Header(Struct):
@@ -200,6 +206,20 @@ def load(path: Path) -> Run:
         ) from error
     if len({result.key for result in run.results}) != len(run.results):
         raise BadInput(f"{path} holds a result twice. Use the results.json of a run.")
+    return run
+
+
+def load_unsharded(path: Path) -> Run:
+    run = load(path)
+    if run.selection.shard:
+        raise BadInput(f"{path} is one shard. Join the shards with `rnnconform merge`.")
+    return run
+
+
+def load_baseline(path: Path) -> Run:
+    run = load_unsharded(path)
+    if not run.complete or run.counts["not_run"] or not run.results:
+        raise BadInput(f"the baseline {path} is incomplete. Run it again to its end.")
     return run
 
 

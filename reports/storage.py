@@ -28,4 +28,5 @@ def write_atomically(path: Path, content: bytes) -> None:
         finally:
             draft.unlink(missing_ok=True)
     except OSError as error:
-        raise BadInput(f"cannot write {path}: {error.strerror}. Choose another --out.") from error
+        why = f"cannot write in {path.parent}: {error.strerror}"
+        raise BadInput(f"{why}. Choose another --out.") from error

@@ -13,13 +13,13 @@ from rich.table import Table
 from rnnconform.reports.annotations import annotated
 from rnnconform.reports.diff import Diff
 from rnnconform.reports.results import Finding, Result, Run
-from rnnconform.reports.templates import tally
+from rnnconform.reports.templates import counted, tally
 
 SHOWN = 10
 
 
-def _console() -> Console:
-    return Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
+def _console(stderr: bool = False) -> Console:
+    return Console(stderr=stderr, markup=False, highlight=False, emoji=False, soft_wrap=True)
 
 
 class Progress:
@@ -33,7 +33,7 @@ class Progress:
         # pytest redirects the standard streams, so the bar has a copy of its own.
         self.stream = os.fdopen(os.dup(2), "w")
         self.console = Console(file=self.stream, markup=False, highlight=False)
-        self.console.print(f"Running {total} cases on {name}", soft_wrap=True)
+        self.console.print(f"Running {counted(total, 'case')} on {name}", soft_wrap=True)
         self.bar = rich.progress.Progress(
             rich.progress.BarColumn(),
             rich.progress.MofNCompleteColumn(),
@@ -90,10 +90,8 @@ def summarise(run: Run, out: str | Path) -> None:
             console.print(table)
         with annotated(run):
             _findings(console, run)
-        cases = len({result.id for result in run.results})
-        console.print(
-            f"{run.target.name}: {cases} cases in {run.seconds:g} s; {tally(run.results)}"
-        )
+        cases = counted(len({result.id for result in run.results}), "case")
+        console.print(f"{run.target.name}: {cases} in {run.seconds:g} s; {tally(run.results)}")
         console.print(f"Coverage: {run.coverage.text}")
         console.print(f"Report: {Path(out, 'report.html')}")
     sys.stdout.flush()
@@ -103,9 +101,9 @@ def summarise(run: Run, out: str | Path) -> None:
 def _findings(console: Console, run: Run) -> None:
     known = [f for f in run.findings if not f.unexpected and f.outcome != "unsupported"]
     if known:
-        console.print(f"{len(known)} known faults of Keras, which do not fail the run:")
+        console.print(f"Not failing the run: {counted(len(known), 'known fault')}")
         for finding in known[:SHOWN]:
-            console.print(f"  {finding.outcome:7} {finding.title} ({len(finding.results)} results)")
+            console.print(_line(finding, len(finding.results)))
         console.print("  ... and more in the report\n" * (len(known) > SHOWN))
     for title in run.stale:
         console.print(f"Stale rule, which explained nothing or whose cases pass: {title}")
@@ -118,17 +116,20 @@ def _findings(console: Console, run: Run) -> None:
 
 
 def show_finding(finding: Finding, run: Run, with_script: bool = False) -> None:
-    console = _console()
+    """A script is alone on the standard output, so that it can be sent to a file and run."""
+    console = _console(stderr=with_script)
     console.print(f"[{finding.id}] {finding.title}", style="bold")
-    console.print(f"  {finding.outcome}, in {len(finding.results)} results")
+    console.print(f"  {finding.outcome}, in {counted(len(finding.results), 'result')}")
     console.print(f"  {finding.check}: {finding.symptom.text}")
     if finding.reason:
         console.print(f"  {finding.reason}")
     if finding.needs:
         console.print(f"  {'needs' if finding.shrunk else 'seen with'}: {finding.needs_text}")
     console.print(f"  rerun: {run.rerun(finding.case)}\n")
-    if with_script:
-        console.print(finding.script or "There is no script for this finding.")
+    if with_script and finding.script:
+        print(finding.script)
+    elif with_script:
+        console.print("There is no script for this finding.")
 
 
 def show_diff(diff: Diff, before: Run, after: Run) -> None:
@@ -137,7 +138,7 @@ def show_diff(diff: Diff, before: Run, after: Run) -> None:
     worse = {result.key for result in diff.broken + diff.moved}
     for finding in after.findings:
         if count := len(worse.intersection(finding.results)):
-            console.print(f"  {finding.outcome:7} {finding.title} ({count} results)")
+            console.print(_line(finding, count))
     for title, results in [
         ("Passed before and not now", diff.broken),
         ("Deviate in another way", diff.moved),
@@ -146,8 +147,14 @@ def show_diff(diff: Diff, before: Run, after: Run) -> None:
         ("New and unexpected", [result for result in diff.added if result.unexpected]),
     ]:
         _listed(console, title, [result.key for result in results])
+    if diff.missing and after.complete:
+        console.print("The runs had different cases. `run --baseline` replays a run's own.")
     verdicts = ["PASSED: nothing got worse", "FAILED: results got worse"]
-    console.print([*verdicts, "NO VERDICT: results are missing"][diff.status])
+    console.print([*verdicts, "NO VERDICT: results are missing, or show nothing"][diff.status])
+
+
+def _line(finding: Finding, results: int) -> str:
+    return f"  {finding.outcome:7} {finding.title} ({counted(results, 'result')})"
 
 
 def _listed(console: Console, title: str, keys: Sequence[tuple[str, str]]) -> None:
@@ -155,3 +162,5 @@ def _listed(console: Console, title: str, keys: Sequence[tuple[str, str]]) -> No
         console.print(f"{title}: {len(keys)}")
         for case_id, check in sorted(keys, key=lambda key: len(key[0]))[:5]:
             console.print(f"  {check} of {case_id}")
+        if len(keys) > 5:
+            console.print(f"  ... and {len(keys) - 5} more")

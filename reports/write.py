@@ -1,5 +1,6 @@
 """The files of a report folder."""
 
+import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,9 +10,16 @@ from rnnconform.reports.errors import BadInput
 from rnnconform.reports.features import standings
 from rnnconform.reports.results import Run
 from rnnconform.reports.storage import write_atomically
-from rnnconform.reports.templates import TEMPLATES, labels, legal_xml
+from rnnconform.reports.templates import TEMPLATES, counted, labels, legal_xml
 
 RENDERED = ("report.html", "summary.md", "compatibility.md", "junit.xml", "badge.svg")
+
+
+def rehearse(run: Run, out: Path) -> None:
+    """Fails if the run could not be saved, and leaves an earlier one as it is."""
+    trial = out / f".trial.{os.getpid()}"
+    results.save(run, trial)
+    trial.unlink()
 
 
 def make_way(out: Path) -> None:
@@ -59,7 +67,7 @@ def report(runs: Sequence[Run], out: Path) -> None:
 
 def _badge(run: Run, name: str) -> str:
     faults = sum(finding.outcome != "unsupported" for finding in run.findings)
-    passed = (f"{faults} known faults", "#9a6700") if faults else ("conforms", "#1a7f37")
+    passed = (counted(faults, "known fault"), "#9a6700") if faults else ("conforms", "#1a7f37")
     text, colour = [passed, ("unexpected faults", "#cf222e"), ("no verdict", "#656d76")][run.status]
     return TEMPLATES.get_template("badge.svg.jinja").render(
         name=legal_xml(name), text=text, colour=colour

@@ -76,7 +76,7 @@ def test_a_fault_of_keras_is_not_blamed_on_the_cell(cli, keras_copy):
     cases = ["--case=own_cell", "--case=own_cell,trial=mask"]
     done = cli("check", "cells:IndRNN", *cases, f"--keras-src={keras_copy}", env=PATH)
     assert done.status == 0
-    assert "your cell is not to blame" in done.text
+    assert "it cannot judge yours" in done.text
 
 
 def test_the_command_says_what_is_wrong(cli):

@@ -140,7 +140,7 @@ class Own(Differentiated):
         self.do(imported or f"factory = lambda: layers.LSTMCell({given.features})", "import")
         self.do(common.OWN_LAYERS * given.composite + "\nclasses = {}", "import")
         self.do(FED * (given.fed and not given.is_layer), "construct")
-        self.do("made = factory()", "construct")
+        self.do(f"keras.utils.set_random_seed({self.seed})\nmade = factory()", "construct")
         self.do(f"classes |= {{type(l).__name__: type(l) for l in {LAYERS_IN.format('made')}}}")
         self.do("scope.enter_context(keras.utils.custom_object_scope(classes))")
         plain = "own.CompositeRNN" if given.composite else "layers.RNN"
