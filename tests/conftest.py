@@ -20,6 +20,7 @@ class Done(NamedTuple):
     status: int
     text: str
     out: Path
+    stdout: str
 
     @property
     def run(self):
@@ -48,7 +49,7 @@ def cli(tmp_path):
         done = subprocess.run(
             command, cwd=tmp_path, env=os.environ | (env or {}), capture_output=True, text=True
         )
-        return Done(done.returncode, done.stdout + done.stderr, tmp_path / out)
+        return Done(done.returncode, done.stdout + done.stderr, tmp_path / out, done.stdout)
 
     return run
 

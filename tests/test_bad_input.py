@@ -41,6 +41,12 @@ def refusal(tmp_path, monkeypatch, capsys):
         ("run --case layers,unrol", "Did you mean 'unroll'"),
         ("run --case layers,model=sequential,return_state", "one chain"),
         ("run --case own_cell", "rnnconform check"),
+        ("run --case layer=gru", "as in layers,layer=gru"),
+        ("run --case layers,layer=gru,layer=lstm", "two values of layer"),
+        ("run --where layer=gru,mode=xla", "once for each"),
+        ("run --step json:loads", "belongs to a cell"),
+        ("run --out=", "path is empty"),
+        ("plan --teir smoke", "rnnconform plan --help"),
         ("run --shard 4/3", "impossible"),
         ("run --keras-src .", "holds no keras"),
         ("run --backend torch", "torch is not installed"),
@@ -50,10 +56,16 @@ def refusal(tmp_path, monkeypatch, capsys):
         ("run --out rnnconform-report/results.json/x", "cannot write"),
         ("run --baseline rnnconform-report/results.json", "overwrite its baseline"),
         ("run --baseline rnnconform-report/results.json --out b --tier full", "Leave --tier out"),
+        ("run --baseline rnnconform-report/results.json --out b --strict", "Give only one"),
+        (
+            "run --baseline rnnconform-report/results.json --out b --case layers,seed,dropout=both",
+            "the baseline did not run",
+        ),
         ("run --rules absent.toml", "cannot read"),
         ("check cells.py:Cell", "not MODULE:NAME"),
         ("check absent:Cell", "no module absent"),
         ("explain layer,unroll", "Did you mean 'layers'"),
+        ("explain 00000", "unknown finding"),
         ("bisect 00000000 --keras-src . --good a", "unknown finding"),
         ("merge rnnconform-report/results.json", "not a shard"),
         ("diff rnnconform-report x", "not a file"),
@@ -84,6 +96,31 @@ def edited(**changes):
 def test_a_wrong_baseline(refusal, content, words):
     Path("base.json").write_bytes(content)
     assert words in refusal("run", "--baseline=base.json")
+    assert words in refusal("diff", "base.json", "rnnconform-report/results.json")
+
+
+@pytest.mark.parametrize("command", ["report shard.json --out b", "diff shard.json shard.json"])
+def test_one_shard_does_not_stand_for_its_run(refusal, command):
+    Path("shard.json").write_bytes(edited(selection={"shard": [1, 3]}))
+    assert "is one shard" in refusal(*command.split())
+
+
+def test_a_report_does_not_replace_those_of_another_run(refusal):
+    assert "another run" in refusal("report", str(STORED))
+
+
+def test_a_finding_is_explained_only_on_its_own_keras(refusal):
+    run = json.loads(STORED.read_text())
+    finding = run["findings"][0] | {"script": None}
+    Path("results.json").write_bytes(
+        edited(findings=[finding], target=run["target"] | {"version": "3.1.0"})
+    )
+    assert "is of keras 3.1.0" in refusal("explain", finding["id"], "--out=.")
+
+
+def test_a_fault_that_shows_only_after_the_import_harms_no_earlier_run(refusal):
+    assert "Did you mean 'loads'" in refusal("check", "json:load_s", "--case=own_cell")
+    assert [file.name for file in Path("rnnconform-report").iterdir()] == ["results.json"]
 
 
 @pytest.mark.parametrize(("option", "megabytes"), [("--baseline", 2000), ("--rules", 3)])

@@ -69,6 +69,25 @@ def test_a_wrong_step_function_is_told_from_a_right_one(framework):
     assert (result.check, result.outcome) == ("agrees_with_your_step_function", "wrong")
 
 
+def test_eager_forced_on_is_not_taken_for_a_fault_of_keras(framework):
+    import tensorflow as tf
+
+    tf.config.run_functions_eagerly(True)
+    try:
+        result = next(judged(framework, "cells:IndRNN", where=["mode=graph", "trial=plain"]))
+    finally:
+        tf.config.run_functions_eagerly(False)
+    assert result.unexpected
+
+
+def test_a_cell_gets_the_same_weights_in_each_run(framework):
+    first, second = (
+        next(judged(framework, "broken_cells:forgets_an_argument", where=["trial=config"]))
+        for _ in range(2)
+    )
+    assert first.symptoms[0].size == second.symptoms[0].size > 0
+
+
 def test_a_fault_of_keras_is_not_blamed_on_the_cell(cli, keras_copy):
     keras_copy.plant(
         "layers/rnn/rnn.py", "            mask=mask,\n            unroll", "            unroll"

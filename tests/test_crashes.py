@@ -25,6 +25,16 @@ def test_every_check_of_a_crashing_case_gets_a_result(cli, keras_copy):
     assert set(done.run.counts) == {"pass", "crash"}
 
 
+def test_a_worker_lost_after_its_last_check_gives_no_verdict(cli, keras_copy):
+    scripting = "any(f.name == 'attempt' for f in __import__('traceback').extract_stack())"
+    keras_copy.plant_in_gru(f"{scripting} and __import__('os').abort()")
+    done = cli(
+        "run", "--case=layers,layer=gru,return_sequences,mask=right", f"--keras-src={keras_copy}"
+    )
+    assert done.status == 2
+    assert "a worker crashed" in done.text
+
+
 def test_a_worker_that_has_grown_is_replaced_and_no_case_is_lost(cli, keras_copy, tmp_path):
     leak = "vars(ops).setdefault('leak', b'x' * (800 << 20 if 'leak' not in vars(ops) else 0))"
     keras_copy.plant_in_gru(f"{leak}; open(f'pid-{{__import__(\"os\").getpid()}}', 'w').close()")

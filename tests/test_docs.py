@@ -9,6 +9,8 @@ import pytest
 
 from rnnconform import rules
 from rnnconform.cli import parser
+from rnnconform.space import spelt
+from rnnconform.suite import axes
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -61,3 +63,9 @@ def test_every_known_fault_is_listed():
     listed = (ROOT / "docs/known-faults.md").read_text().replace("\\", "")
     known = [rule for rule in rules.load(rules.shipped()) if rule.example and not rule.unsupported]
     assert [rule.title for rule in known if rule.title not in listed] == []
+
+
+def test_every_axis_and_value_is_listed():
+    listed = (ROOT / "docs/axes.md").read_text().replace("\\", "")
+    names = [spelt(word) for axis in axes().values() for word in [axis.name, *axis.values]]
+    assert [name for name in names if name not in listed] == []

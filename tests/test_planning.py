@@ -72,6 +72,13 @@ def test_where_plans_within_the_restriction(gate):
     assert len(narrow) > sum(case.meets(when(layer="gru", mode="xla")) for case in gate.values())
 
 
+def test_a_gpu_adds_the_fused_path_with_each_way_through_the_loop(gate):
+    plan = make_plan(Options(where=["suite=layers"], device="gpu")).cases
+    axes = "return_sequences", "go_backwards", "initial_state"
+    assert len(crossed(plan, *axes, use_cudnn=True, bidirectional="no")) == 8
+    assert not crossed(gate, *axes, use_cudnn=True)
+
+
 def test_shards_lose_and_repeat_nothing_and_cost_alike(gate):
     shards = [make_plan(Options(shard=f"{i}/3")).cases for i in (1, 2, 3)]
     assert sorted(itertools.chain(*shards)) == sorted(gate)

@@ -48,7 +48,7 @@ def test_a_finding_is_shrunk_to_a_script_that_tells_the_two_apart(cli, keras_cop
     assert finding.case == "layers,layer=gru,reset_after=false,sizes=smallest"
     assert finding.needs["layer"] == ["gru", "gru_cell", "stack"]
     assert f"--case={finding.case}" in done.text
-    assert finding.script in cli("explain", finding.id).text
+    assert cli("explain", finding.id).stdout.strip() == finding.script.strip()
     assert "rnnconform" not in finding.script
     assert len(finding.script.splitlines()) < 45
     (tmp_path / "script.py").write_text(finding.script)

@@ -10,8 +10,11 @@ import pytest
 from markdown_it import MarkdownIt
 from samples import MARKUP, sample
 
+from rnnconform.cli import main, parser
+from rnnconform.compare import difference
+from rnnconform.options import shown
 from rnnconform.reports import results, terminal, write
-from rnnconform.reports.diff import compare
+from rnnconform.reports.diff import compare, same_symptom
 from rnnconform.reports.features import standings
 
 STORED = Path(__file__).with_name("stored") / "results-1.json"
@@ -49,6 +52,43 @@ def test_blame_goes_to_the_values_that_a_finding_needs():
     states = {feature.name: s.state for feature, s in standings(sample("3.16.0", "Lost")).items()}
     assert (states["masking"], states["unroll"], states["GRU"]) == ("wrong", "pass", "pass")
     assert (states["stateful"], states["LSTM"]) == ("untested", "untested")
+
+
+def test_a_fault_that_needs_no_feature_goes_to_the_layer():
+    run = sample("3.16.0", "Lost")
+    run.findings[0].needs = {"mode": ["xla"]}
+    run.results[-1].axes["layer"] = "gru"
+    states = {feature.name: s.state for feature, s in standings(run).items()}
+    assert (states["GRU"], states["stateful"]) == ("wrong", "untested")
+
+
+def test_a_folder_stands_for_its_own_run_too(tmp_path):
+    results.save(sample("3.16.0", "Lost", unexpected=True), tmp_path / "results.json")
+    results.save(sample("3.15.1"), tmp_path / "old/results.json")
+    assert main(["report", str(tmp_path), f"--out={tmp_path}"]) == 1
+
+
+def test_a_smaller_error_beside_an_old_one_is_another_symptom():
+    old, noisy, worse = (difference([[0.5, x]], [[0.0, 0.0]], 1e-5) for x in (0, 1e-3, 0.3))
+    assert same_symptom(old, noisy)
+    assert not same_symptom(old, worse)
+
+
+@pytest.mark.parametrize(
+    ("here", "path", "words"),
+    [
+        ("home/work", "home/keras", "../keras"),
+        ("home/keras", "home/keras", "."),
+        (".", "home/keras", "~/keras"),
+    ],
+)
+def test_a_shown_path_works_and_hides_the_home_folder(tmp_path, monkeypatch, here, path, words):
+    (tmp_path / here).mkdir(parents=True, exist_ok=True)
+    monkeypatch.chdir(tmp_path / here)
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    assert shown(tmp_path / path) == words
+    given = parser().parse_args(["run", f"--keras-src={words}"]).keras_src
+    assert Path(given).resolve() == tmp_path / path
 
 
 def test_a_missing_result_is_never_a_pass():

@@ -7,7 +7,7 @@ from rnnconform import judging, rules
 from rnnconform.options import Options
 from rnnconform.planning import make_plan
 from rnnconform.reports.errors import BadInput
-from rnnconform.reports.results import Symptom
+from rnnconform.reports.results import Symptom, Target
 
 STORED = Path(__file__).with_name("stored") / "rules-1.toml"
 TEXT = STORED.read_text()
@@ -60,9 +60,17 @@ def test_a_file_as_people_save_it_means_the_same(tmp_path, text):
             "{}",
             "unrelated faults",
         ),
+        ('layer = ["gru", "gru_cell"], unroll = true, ', "", "unrelated faults"),
+        (
+            'layer = ["gru", "gru_cell"], unroll = true',
+            'mode = ["eager", "graph", "xla"]',
+            "unrelated",
+        ),
         ('[{ mode = "xla" }]', "[" * 10_000, "not TOML"),
+        ('[{ mode = "xla" }]', '["xla"]', "spoils"),
+        ('">=3.15,<4"', '"3.15"', 'Write ">=3.16"'),
     ],
-    ids=range(10),
+    ids=range(14),
 )
 def test_a_wrong_rule_names_its_file_and_its_cause(tmp_path, old, new, words):
     with pytest.raises(BadInput, match=f"mine.toml.*{words}"):
@@ -72,6 +80,20 @@ def test_a_wrong_rule_names_its_file_and_its_cause(tmp_path, old, new, words):
 def test_another_encoding_is_named(tmp_path):
     with pytest.raises(BadInput, match="UTF-8"):
         load(tmp_path, TEXT, "utf-16")
+
+
+def test_each_repeats_an_entry_with_other_keys(tmp_path):
+    each = (
+        'each = [{ when = { layer = "conv2d" } }, { when = { layer = "conv3d" }, device = "GPU" }]'
+    )
+    _, *two = load(tmp_path, TEXT.replace('when = { layer = "conv3d" }', each))
+    assert [rule.when["layer"] for rule in two] == [["conv2d"], ["conv3d"]]
+    assert [rule.applies(Target("keras", "3.16.0", "jax")) for rule in two] == [True, False]
+
+
+@pytest.mark.parametrize("version", ["3.15.0-acme1", "3.15.0.dev20260101", "3.15.0rc1", "3.15.0+a"])
+def test_a_forks_version_is_that_of_its_release(version):
+    assert rules.load([STORED])[0].applies(Target("keras", version, "tensorflow"))
 
 
 def judged(case_id, *symptoms, strict=False):
@@ -103,18 +125,37 @@ def test_a_rule_whose_cases_pass_is_stale():
     assert judged("layers,layer=conv3d")[1] == ["No ConvLSTM3D"]
 
 
+@pytest.mark.parametrize("outcome", ["error", "timeout"])
 @pytest.mark.parametrize(("elsewhere", "unexpected"), [(True, False), (False, True)])
-def test_a_check_that_used_to_raise_may_reach_a_fault_that_the_baseline_has(elsewhere, unexpected):
+def test_a_check_that_was_cut_short_may_reach_a_fault_that_the_baseline_has(
+    outcome, elsewhere, unexpected
+):
     plan = make_plan(Options(case=["layers,layer=gru,unroll"], rules=[STORED]))
     before, other = (
         next(r for r in plan.blank_results() if r.check == c) for c in ("outputs", "dtypes")
     )
-    before.outcome, before.symptoms = "error", [REFUSED]
+    before.outcome, before.symptoms = outcome, [REFUSED]
     other.known = ["Our GRU scales its input"] * elsewhere
     plan.baseline = {result.key: result for result in (before, other)}
     now = replace(before, outcome="wrong", symptoms=[VALUES])
     judging.judge(now, plan)
     assert now.unexpected == unexpected
+
+
+@pytest.mark.parametrize(
+    ("symptom", "unexpected"),
+    [
+        (REFUSED, False),
+        (replace(REFUSED, exception="WrongMode"), True),
+        (replace(REFUSED, stage="harness"), True),
+    ],
+)
+def test_a_baseline_does_not_excuse_a_check_that_was_never_made(symptom, unexpected):
+    plan = make_plan(Options(case=["layers,mode=xla"]))
+    result = replace(plan.blank_results()[0], outcome="error", symptoms=[symptom])
+    plan.baseline = {result.key: replace(result)}
+    judging.judge(result, plan)
+    assert result.unexpected == unexpected
 
 
 def test_no_known_fault_covers_our_own_layers():

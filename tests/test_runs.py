@@ -48,6 +48,17 @@ def test_a_known_fault_stays_visible_and_fails_only_a_strict_run(cli, keras_copy
     assert mended.run.stale == [finding.title]
 
 
+def test_another_tests_failure_fails_the_session(pytester):
+    pytester.makepyfile(test_mine="def test_mine(): assert False")
+    words = ["--pyargs", "rnnconform.suites", "test_mine.py", "--rnnconform-case=layers", "-x"]
+    assert pytester.runpytest_subprocess(*words).ret == 1
+
+
+def test_pytest_shows_a_failing_case_when_the_module_is_named(pytester):
+    words = ["rnnconform.suites.matrix", f"--rnnconform-case={LOST_MASK}", "--rnnconform-strict"]
+    pytester.runpytest_subprocess("--pyargs", *words).assert_outcomes(failed=1)
+
+
 def test_a_run_of_only_unsupported_cases_gives_no_verdict(cli):
     done = cli("run", "--case=composites,values=extension_type,rnn=stock")
     assert done.status == 2
