@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 from msgspec.structs import replace
 
-from benchmarks.timing import PYTEST, RNNCONFORM, row, timed
+from benchmarks.timing import PYTEST, RNNCONFORM, finished, row
 from rnnconform.covering import cover
 from rnnconform.reference_impl.oracle import cells, loop
 from rnnconform.reports import results
@@ -36,10 +36,7 @@ def seconds(work: Callable[[], object], repeats: int = 1) -> float:
 
 
 def command(*words: object, cwd: Path | None = None, **env: str) -> float:
-    cost = timed(words, cwd, **env)
-    if cost.status > 1:
-        raise RuntimeError(f"{words} gave no verdict")
-    return cost.wall
+    return finished(words, cwd, **env).wall
 
 
 def starts(given: Namespace) -> None:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from packaging.specifiers import SpecifierSet
 
-from benchmarks.timing import RNNCONFORM, row, timed
+from benchmarks.timing import RNNCONFORM, finished, row
 from rnnconform import rules
 from rnnconform.reports import results
 from rnnconform.reports.results import Result, Symptom
@@ -126,7 +126,7 @@ def main(given: Namespace) -> None:
         ]
         subprocess.run([sys.executable, "-m", "pip", *install], check=True)
         options = ["--strict", "--shrink-seconds=0", f"--keras-src={folder}", f"--out={folder}"]
-        timed([*RNNCONFORM, "run", *options])
+        finished([*RNNCONFORM, "run", *options])
         files.append(folder / results.FILE)
     runs = [results.load(given.out.cwd() / file) for file in files]
     # A rule's example was written down after the fault was known, so it does not count.

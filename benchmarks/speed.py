@@ -8,7 +8,7 @@ from argparse import Namespace
 from pathlib import Path
 
 from benchmarks.planted import EQUIVALENT
-from benchmarks.timing import PYTEST, RNNCONFORM, Cost, row, timed
+from benchmarks.timing import PYTEST, RNNCONFORM, Cost, finished, row
 
 
 def declare(add) -> None:
@@ -19,7 +19,7 @@ def declare(add) -> None:
 
 def main(given: Namespace) -> None:
     def run(*words: str, **env: str) -> Cost:
-        cost = timed(
+        cost = finished(
             [
                 *RNNCONFORM,
                 "run",
@@ -33,14 +33,16 @@ def main(given: Namespace) -> None:
         print(f"rnnconform run {' '.join(words)}: {cost}", file=sys.stderr)
         return cost
 
-    own = timed([*PYTEST, "-n2", "keras/src/layers/rnn"], given.keras, KERAS_BACKEND="tensorflow")
+    own = finished(
+        [*PYTEST, "-n2", "keras/src/layers/rnn"], given.keras, KERAS_BACKEND="tensorflow"
+    )
     print(f"Keras's own tests: {own}", file=sys.stderr)
     smoke, gate = (run(f"--tier={tier}", "-n2", "--no-cache") for tier in ("smoke", "gate"))
     row("What", "Measured", "Beside", "Ratio", "Target")
     row("`smoke`, wall seconds", smoke.wall, own.wall, smoke.wall / own.wall, "0.5")
     row("`gate`, wall seconds", gate.wall, own.wall, gate.wall / own.wall, "2")
     script = [sys.executable, "-m", "benchmarks.plain", given.keras, given.plain_shard]
-    plain = timed(script, Path(__file__).parents[1])
+    plain = finished(script, Path(__file__).parents[1])
     with tempfile.TemporaryDirectory() as cache:
         for name, target in ("first run", "2.5"), ("rerun", "5"):
             part = run("--tier=gate", f"--shard={given.plain_shard}", "-n1", XDG_CACHE_HOME=cache)

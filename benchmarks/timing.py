@@ -36,6 +36,14 @@ def timed(words: Sequence[object], cwd: Path | None = None, **env: str) -> Cost:
             return Cost(status, time.perf_counter() - began, sum(cpu.values()), peak / 1e6)
 
 
+def finished(words: Sequence[object], cwd: Path | None = None, **env: str) -> Cost:
+    """A command that stopped early would look fast."""
+    cost = timed(words, cwd, **env)
+    if cost.status not in (0, 1):
+        raise RuntimeError(f"{words} gave no verdict")
+    return cost
+
+
 def row(*cells: object) -> None:
     print(
         "|",

@@ -1,6 +1,7 @@
 """The command line. Each command imports what it needs, so that --help is instant."""
 
 import argparse
+import gc
 import sys
 import traceback
 from collections.abc import Sequence
@@ -54,6 +55,7 @@ def parser() -> Parser:
 
 
 def main(words: Sequence[str] | None = None) -> int:
+    gc.set_threshold(100_000)  # results are many small objects, and none is garbage
     try:
         given, unread = parser().parse_known_args(words)
         if unread:

@@ -56,7 +56,11 @@ class Job:
         return job
 
     def load(self) -> Framework:
-        framework, self.target = targets.load(self.target, self.keras_src, self.cache)
+        gc.disable()  # an import makes many objects and no garbage
+        try:
+            framework, self.target = targets.load(self.target, self.keras_src, self.cache)
+        finally:
+            gc.enable()
         framework.likely, framework.own = likely_mistakes(self.rules), self.own
         if self.own:
             sys.path += [folder for folder in self.folders if folder not in sys.path]

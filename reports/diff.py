@@ -39,7 +39,8 @@ def _wording(symptom: Symptom) -> object:
 
 def worsened(before: Result, after: Result) -> bool:
     """Whether `after` shows anything that `before` did not."""
-    return any(not any(same_symptom(old, new) for old in before.symptoms) for new in after.symptoms)
+    changed = (new for new in after.symptoms if new not in before.symptoms)
+    return any(not any(same_symptom(old, new) for old in before.symptoms) for new in changed)
 
 
 def known_in(results: Iterable[Result]) -> set[str]:

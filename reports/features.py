@@ -171,10 +171,12 @@ def standings(run: Run) -> Table:
             own = [result for result in results if result.check in checks] if checks else results
             blamed = {f.id: f for f in shown if number in owners[f.id]}
             standing.findings |= dict.fromkeys(blamed)
-            standing.grid[cell].update({state_of(f.outcome) for f in blamed.values()})
+            counts = standing.grid[cell]
+            for state in {state_of(f.outcome) for f in blamed.values()}:
+                counts[state] += 1
             # A case that another fault spoilt shows nothing about this feature.
             if own and all(result.outcome == "pass" for result in own):
-                standing.grid[cell]["pass"] += 1
+                counts["pass"] += 1
     return dict(zip(FEATURES, found, strict=True))
 
 

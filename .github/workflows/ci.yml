@@ -6,7 +6,10 @@ permissions:
 jobs:
   tests:
     runs-on: ubuntu-latest
-    container: python:3.11
+    strategy:
+      matrix:
+        python: ["3.11", "3.13"]
+    container: python:${{ matrix.python }}
     steps:
       - uses: actions/checkout@v4
       - run: bash .ci/run
