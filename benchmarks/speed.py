@@ -43,6 +43,8 @@ def main(given: Namespace) -> None:
     row("`gate`, wall seconds", gate.wall, own.wall, gate.wall / own.wall, "2")
     script = [sys.executable, "-m", "benchmarks.plain", given.keras, given.plain_shard]
     plain = finished(script, Path(__file__).parents[1])
+    if plain.status:
+        raise RuntimeError("the plain way did not run to its end")
     with tempfile.TemporaryDirectory() as cache:
         for name, target in ("first run", "2.5"), ("rerun", "5"):
             part = run("--tier=gate", f"--shard={given.plain_shard}", "-n1", XDG_CACHE_HOME=cache)

@@ -202,6 +202,6 @@ def _run(
         for modifier in (each for meaning in meanings for each in meaning.parameter_modifiers()):
             given |= modifier.modified_arguments(dict(combination), requested)
             given = {k: v for k, v in given.items() if v is not modifier.DO_NOT_PASS_TO_THE_TEST}
-        if "jit_compile" in requested:
-            given.setdefault("jit_compile", False)
-        return test(*args, **given | kwargs)
+        default = {"jit_compile": False} if "jit_compile" in requested else {}
+        # Of stacked decorators, the inner one's scope is the one in force.
+        return test(*args, **default | kwargs | given)

@@ -9,7 +9,7 @@ import numpy as np
 from rnnconform.space import when
 from rnnconform.subjects.cell_recipes import cell_of
 from rnnconform.subjects.common import random_input
-from rnnconform.subjects.layers import LAYERS, STOCK
+from rnnconform.subjects.layers import KERAS_ENTRIES, LAYERS, STOCK
 from rnnconform.subjects.network import FOLDER, HALF, Network
 from rnnconform.subjects.network_reference import NetworkReference
 from rnnconform.subjects.time_distributed import TIME_DISTRIBUTED
@@ -18,6 +18,7 @@ from rnnconform.suite import conformance
 
 NETWORKS = LAYERS, TIME_DISTRIBUTED, WRAPPERS
 CALLED = when(entry="call")
+FLOAT16_WEIGHT = 2e-3  # above the rounding of a stored weight
 Arrays = Callable[[NetworkReference], Sequence[Any]]
 
 
@@ -35,9 +36,20 @@ def expect_outputs(
 
 def expect_weights(s: Network, expected: Arrays, stage: str) -> None:
     s.do(f"after = {s.read_weights}", stage)
+    # Half precision's tolerance is wider than a whole step, and so would pass no training at all.
+    steps = [
+        abs(new - old).max() for new, old in zip(expected(s.reference()), s.weights, strict=True)
+    ]
+    limit = min(s.tolerance.gradients, max([FLOAT16_WEIGHT, *(step / 4 for step in steps)]))
     for i in range(len(s.weights)):
         pick = partial(lambda i, r: expected(r)[i], i)
-        s.expect("weights", f"after[{i}]", pick, stage, s.tolerance.gradients)
+        s.expect("weights", f"after[{i}]", pick, stage, float(limit))
+
+
+def expect_stored_states(s: Network, stage: str) -> None:
+    for i in range(len(s.reference().first.states)):
+        stored = s.keras.value_of.format(f"{s.stored_states}[{i}]")
+        s.expect("state", stored, partial(lambda i, r: r.first.states[i], i), stage)
 
 
 @conformance(LAYERS, needs=STOCK,
@@ -119,9 +131,7 @@ def carried_state(s: Network) -> None:
     """The next call goes on from the stored state, and a reset restores the start."""
     s.run()
     if s.case["rnn"] is None:
-        for i in range(len(s.reference().first.states)):
-            stored = s.keras.value_of.format(f"{s.stored_states}[{i}]")
-            s.expect("state", stored, partial(lambda i, r: r.first.states[i], i))
+        expect_stored_states(s, "call")
     s.do("again = run(inputs)['outputs']")
     expect_outputs(s, "again", lambda r: r.second.outputs, "next call")
     s.reset()
@@ -169,13 +179,13 @@ def another_shape(s: Network) -> None:
 
 @conformance(*NETWORKS, needs=when(entry="predict"), main=True)
 def predict(s: Network) -> None:
-    s.enter("predict")
+    s.enter()
     expect_outputs(s, f"{s.backend.flatten}(got)", lambda r: r.first.outputs, "predict")
 
 
 @conformance(*NETWORKS, needs=when(entry="evaluate"), main=True)
 def evaluate(s: Network) -> None:
-    s.enter("evaluate")
+    s.enter()
     loss = "np.ravel(got)[0]"
     s.expect(
         "loss", loss, lambda r: r.evaluated(s.targets, s.batches), "evaluate", s.tolerance.loss
@@ -184,8 +194,14 @@ def evaluate(s: Network) -> None:
 
 @conformance(*NETWORKS, needs=when(entry="fit"), main=True)
 def fit(s: Network) -> None:
-    s.enter("fit")
+    s.enter()
     expect_weights(s, cache(lambda r: r.fitted(s.targets, s.batches)), "fit")
+
+
+@conformance(LAYERS, needs=when(entry=KERAS_ENTRIES, stateful=True))
+def state_outlasts_the_batch(s: Network) -> None:
+    s.enter()
+    expect_stored_states(s, str(s.case["entry"]))
 
 
 @conformance(*NETWORKS, needs=when(entry="loop"), main=True)

@@ -7,7 +7,7 @@ import numpy as np
 from rnnconform.space import when
 from rnnconform.subjects.cell_recipes import DROPOUT_SEED
 from rnnconform.subjects.dropout import DROPOUT, RATES, ROWS, Dropped
-from rnnconform.subjects.wrappers import WRAPPER_DROPOUT
+from rnnconform.subjects.wrappers import WRAPPER_DROPOUT, WrappedDropped
 from rnnconform.suite import conformance
 from rnnconform.suites.against_oracle import expect_outputs
 
@@ -49,6 +49,14 @@ def dropout_is_new_each_call(s: Dropped) -> None:
     for i in range(len(s.candidates)):
         changed = differ(s, f"again[{i}]", f"result['outputs'][{i}]")
         s.expect_true("dropout mask", changed, "is used again in the next call", "next call")
+
+
+@conformance(WRAPPER_DROPOUT, needs=when(variational=False))
+def dropout_is_new_each_step(s: WrappedDropped) -> None:
+    s.run()
+    masks = s.keep[s.nearest(0, s.array("result['outputs'][0]"))]
+    s.program.bind("renewed", np.any(masks[:, 0] != masks[:, 1]))
+    s.expect_true("dropout mask", "renewed", "is the same at each step", scripted=False)
 
 
 @conformance(DROPOUT, WRAPPER_DROPOUT, needs=when(mode="eager"))

@@ -57,9 +57,12 @@ def repeatable_inference(s: Own) -> None:
 )  # fmt: skip
 def rows_are_independent(s: Own) -> None:
     s.run()
-    s.tensors("others", [np.concatenate([s.x[:1], -s.x[1:, ::-1] / 2]).astype("float32")])
-    s.do("first_row = [y[:1] for y in run(others)['parts']]")
-    expect_parts(s, "first_row", [y[:1] for y in s.arrays(s.value("result['parts']"))])
+    for row in 0, -1:  # one alone could be the row that all others read
+        others = -s.x[:, ::-1] / 2
+        others[row] = s.x[row]
+        s.tensors("others", [others.astype("float32")])
+        s.do(f"kept_row = [y[{row}] for y in run(others)['parts']]")
+        expect_parts(s, "kept_row", [y[row] for y in s.arrays(s.value("result['parts']"))])
 
 
 def trial(

@@ -33,6 +33,12 @@ class NormalisesOverTheBatch(Cell):
         return h, [h]
 
 
+class ReadsTheFirstRowsState(Cell):
+    def call(self, x, states):
+        h = ops.tanh(self.affine(x, states[0][:1] + 0 * states[0]))
+        return h, [h]
+
+
 class AlwaysDrops(Plain):
     def __init__(self, **kwargs):
         super().__init__(**kwargs)

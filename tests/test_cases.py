@@ -56,7 +56,43 @@ def test_a_model_that_turns_xla_off_does_not_pass(framework):
         pytest.warns(UserWarning, match="jit_compile"),
         pytest.raises(Exception, match="ran in graph mode"),
     ):
-        subject.enter("predict")
+        subject.enter()
+
+
+@pytest.mark.parametrize(
+    ("case_id", "fault", "check"),
+    [
+        *(
+            (f"layers,entry=fit,layer=gru,dtype={dtype}", "sgd", "fit")
+            for dtype in ("float16", "mixed_float16", "mixed_bfloat16")
+        ),
+        ("layers,entry=predict,stateful", "reset", "state_outlasts_the_batch"),
+        ("wrapper_dropout,dropped=state", "variational", "dropout_is_new_each_step"),
+    ],
+)
+def test_a_quiet_fault_fails_its_check(framework, monkeypatch, case_id, fault, check):
+    import keras
+
+    from rnnconform.reference_impl.layers import DropoutWrapper
+
+    assert outcomes(framework, case_id, check)[check].outcome == "pass"
+    if fault == "sgd":
+        monkeypatch.setattr(keras.optimizers.SGD, "update_step", lambda *_: None)
+    elif fault == "reset":
+        monkeypatch.setattr(keras.Model, "predict_step", resetting(keras.Model.predict_step))
+    else:
+        always = property(lambda _: True, lambda *_: None)
+        monkeypatch.setattr(DropoutWrapper, "variational_recurrent", always, raising=False)
+    assert outcomes(framework, case_id, check)[check].outcome == "wrong"
+
+
+def resetting(step):
+    def faulty(model, data):
+        outputs = step(model, data)
+        model.layers[-1].reset_state()
+        return outputs
+
+    return faulty
 
 
 def test_a_check_that_compares_nothing_does_not_pass(framework, monkeypatch):

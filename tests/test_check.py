@@ -47,6 +47,7 @@ def test_a_correct_cell_passes(framework, factory):
     [
         ("forgets_an_argument", "config_round_trip"),
         ("NormalisesOverTheBatch", "rows_are_independent"),
+        ("ReadsTheFirstRowsState", "rows_are_independent"),
         ("AlwaysDrops", "repeatable_inference"),
         ("StopsAGradient", "gradients_match_finite_differences"),
         ("ReadsTheStaticBatchSize", "unknown_batch_and_time"),

@@ -178,3 +178,49 @@ def test_a_wrapper_works_in_keras_own_rnn_unless_a_mask_would_stick():
     sticky = own.DropoutWrapper(keras.layers.GRUCell(2), 0.5, variational_recurrent=True)
     with pytest.raises(ValueError, match="Use CompositeRNN"):
         keras.layers.RNN(sticky)(X, training=True)
+
+
+class Boxing(Echo):
+    def call(self, inputs, states):
+        return Masked(inputs, inputs > 0), states
+
+
+def boxing_model(**compile_options):
+    x = own.Input((4, 2))
+    rnn = own.CompositeRNN(Boxing(), return_sequences=True)
+    model = own.Model(x, rnn(keras.layers.Masking()(x)))
+    model.compile("sgd", lambda y, p: tf.reduce_mean((y - p.values) ** 2, -1), **compile_options)
+    return model
+
+
+def test_the_loss_of_a_composite_output_leaves_padding_out():
+    valid, model = (np.arange(4) < 2)[:, None], boxing_model()
+    near, far = (
+        model.evaluate(X * valid, np.where(valid, X + 1, padding), verbose=0) for padding in (0, 99)
+    )
+    assert near == far > 0
+
+
+def test_loss_weights_are_not_dropped_in_silence():
+    with pytest.raises(ValueError, match="Scale it in the function"):
+        boxing_model(loss_weights=[10.0]).evaluate(X, X, verbose=0)
+
+
+def test_a_subclass_may_pass_arguments_on_by_position():
+    class Passing(own.CompositeRNN):
+        def call(self, inputs, initial_state=None, mask=None):
+            return super().call(inputs, initial_state, mask)
+
+    cell, given = keras.layers.SimpleRNNCell(2), {"initial_state": [tf.ones((3, 2))]}
+    np.testing.assert_array_equal(Passing(cell)(X, **given), own.CompositeRNN(cell)(X, **given))
+
+
+def test_a_ragged_row_longer_than_a_dense_input_is_refused():
+    longer = tf.RaggedTensor.from_row_lengths(tf.ones((8, 1)), [5, 2, 1])
+    with pytest.raises(tf.errors.InvalidArgumentError, match="more steps"):
+        own.CompositeRNN(Echo())((longer, X))
+
+
+def test_a_state_given_before_the_first_call_is_refused():
+    with pytest.raises(ValueError, match="has been called"):
+        own.CompositeRNN(Echo(), stateful=True).reset_state([tf.ones((3, 1))])

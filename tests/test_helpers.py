@@ -11,6 +11,7 @@ from parameterized import parameterized
 
 from rnnconform import combinations, keras_parameterized, testing_utils
 from rnnconform.adapters.installed import FRAMEWORK, keras
+from rnnconform.helpers.modes import Mode
 
 KERAS_2 = FRAMEWORK.keras.generation == 2
 DECORATORS = {
@@ -272,3 +273,47 @@ def test_layer_test_notices_a_config_that_loses_an_argument():
 
     with pytest.raises(AssertionError, match="Not equal"):
         testing_utils.layer_test(Scale, {"by": 2}, (2, 3))
+
+
+def test_layer_test_notices_that_xla_was_turned_off():
+    class Uncompiled(keras.layers.Layer):
+        def __init__(self, **kwargs):
+            super().__init__(**kwargs)
+            self.supports_jit = False
+
+        def call(self, x):
+            return x
+
+    if KERAS_2:
+        pytest.skip("Keras 2 never turns XLA off by itself")
+    with testing_utils.jit_compile_scope(True), pytest.raises(AssertionError, match="turned off"):
+        testing_utils.layer_test(Uncompiled, input_shape=(2, 3))
+
+
+@pytest.mark.parametrize("model_type", ["subclass", "subclass_custom_build"])
+def test_a_subclass_model_fits_in_training_mode(model_type):
+    norm = keras.layers.BatchNormalization()
+    model = testing_utils.get_model_from_layers([norm], (1,), model_type=model_type)
+    model.compile("sgd", "mse", run_eagerly=True)
+    model.fit(np.ones((4, 1)), np.ones((4, 1)), verbose=0)
+    assert norm.moving_mean.numpy() > 0
+
+
+def test_building_a_model_for_a_mode_leaves_its_state_alone():
+    rnn, x = keras.layers.SimpleRNN(2, stateful=True), np.ones((3, 2, 1), "float32")
+    got = Mode("eager").run(testing_utils.get_model_from_layers([rnn], model_type="subclass"), x)
+    rnn.reset_states()
+    np.testing.assert_allclose(got, rnn(x))
+
+
+def test_an_outer_generate_does_not_turn_xla_off():
+    seen = []
+
+    class Case(keras_parameterized.TestCase):
+        @combinations.generate(combinations.combine(units=[1]))
+        @combinations.generate(combinations.combine(jit_compile=[True]))
+        def test_it(self, units, jit_compile):
+            seen.append(jit_compile)
+
+    run(Case)
+    assert seen == [True]

@@ -70,6 +70,8 @@ def layer_test(
     def predict(model: Any) -> np.ndarray:
         eager = setting("run_eagerly") is not None and should_run_eagerly()
         model.compile("rmsprop", "mse", run_eagerly=eager, jit_compile=should_jit_compile())
+        if should_jit_compile():
+            require("jit_compile", bool(model.jit_compile), "turned off by Keras", True)
         return np.asarray(model.predict(input_data, verbose=0))
 
     layer = layer_cls(**kwargs or {})

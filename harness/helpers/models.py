@@ -18,7 +18,8 @@ class SubclassModel(KerasModel):
         super().__init__(**kwargs)
         self.wire, self.parts = wire, list(parts)
 
-    def call(self, inputs: Any, **kwargs: Any) -> Any:
+    def call(self, inputs: Any, training: Any = None, **kwargs: Any) -> Any:
+        """Keras 3's fit gives `training` only to a call that names it. The layers inherit it."""
         return self.wire(inputs)
 
 

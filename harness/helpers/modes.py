@@ -4,11 +4,22 @@ from typing import Any
 
 import numpy as np
 
+from rnnconform.adapters import LAYERS_IN
 from rnnconform.adapters.installed import FRAMEWORK, TARGET
 from rnnconform.program import Raised
 from rnnconform.space import Case, Space
 from rnnconform.subject import Subject
 from rnnconform.subjects.common import MODE, MODE_CONSTRAINTS
+
+# Building takes a call, which must not advance a stored state.
+BUILD = """\
+if not model.built:
+    used = [layer for layer in {layers} if layer.built]
+    model({given}, **options)
+    for layer in {layers}:
+        if layer not in used and getattr(layer, "stateful", False) and hasattr(layer, "cell"):
+            layer.reset_states()
+"""
 
 
 def why_invalid(name: str) -> str | None:
@@ -27,7 +38,7 @@ class Mode:
         s.tensors("inputs", [np.asarray(x) for x in (inputs if several else [inputs])])
         given = "inputs" if several else "inputs[0]"
         try:
-            s.do(f"if not model.built: model({given}, **options)")
+            s.do(BUILD.format(given=given, layers=LAYERS_IN.format("model")))
             outputs = f"{s.backend.flatten}(model({given}, **options))"
             s.do(f"forward = lambda inputs: dict(outputs={outputs}, penalties=[])")
             s.do(s.backend.runner(self.name, None, None))

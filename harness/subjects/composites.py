@@ -139,6 +139,8 @@ class Composite(Differentiated):
             symbols.append(f"keras.Input(({STEPS},), {shape[0]}, dtype='bool')")
             arrays.append(np.asarray(self.given.mask))
         self.tensors("inputs", arrays)
+        if self.case["unknown"] == "batch" and self.case["values"] != "sparse":  # packed with ROWS
+            self.signature = [((None, *array.shape[1:]), array.dtype.name) for array in arrays]
         joined = "{}" if len(packed) == 1 else "({})"
         self.do(f"arguments = lambda inputs: {joined.format(', '.join(packed))}")
         return joined.format(", ".join(symbols))

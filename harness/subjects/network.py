@@ -321,8 +321,10 @@ class Network(Differentiated):
     def sgd(self) -> str:
         return self.keras.sgd(self.case, LEARNING_RATE)
 
-    def enter(self, method: str) -> None:
+    @once
+    def enter(self) -> None:
         """Calls `predict`, `evaluate` or `fit`, and names what it gives `got`."""
+        method = str(self.case["entry"])
         self.build()
         self.rewind()
         losses = []

@@ -67,12 +67,17 @@ class WrappedDropped(Dropped):
     core = Wrapped.core
 
     @cached_property
+    def keep(self) -> np.ndarray:
+        """Each candidate's masks, by step."""
+        width = self.sizes.features if self.case["dropped"] == "input" else 1
+        drawn = 1 if self.case["variational"] else self.sizes.steps
+        masks = every_mask(drawn * width).reshape(-1, drawn, width)
+        return np.broadcast_to(masks, (len(masks), self.sizes.steps, width))
+
+    @cached_property
     def candidates(self) -> list[Candidates]:
-        where, steps = self.case["dropped"], self.sizes.steps
-        width = self.sizes.features if where == "input" else 1
-        drawn = 1 if self.case["variational"] else steps
-        keep = every_mask(drawn * width).reshape(-1, drawn, width)
-        scales = np.broadcast_to(keep, (len(keep), steps, width)) / (1 - DROPOUT)
+        where, steps, keep = self.case["dropped"], self.sizes.steps, self.keep
+        scales = keep / (1 - DROPOUT)
         cell = cell_recipes.cell_of(self.case, self.keras, self.sizes.features, 1)
         step, outputs = cell.step(self.weights), []
         states: cells.States = [np.zeros((len(keep), 1)) for _ in cell.state_shapes]

@@ -110,6 +110,10 @@ def initialize_in_session(variable: Any) -> None:
     keras.__internal__.backend.track_variable(variable)
 
 
+def loss_weights(model: Any) -> Any:
+    return (model.compiled_loss if KERAS_2 else model._compile_loss)._user_loss_weights
+
+
 def total_loss(model: Any, losses: Any, sample_weight: Any) -> Any:
     """Reduces losses that are already worked out, and adds the model's penalties."""
     if KERAS_2:  # which logs the loss in the object that reduces it
@@ -118,6 +122,7 @@ def total_loss(model: Any, losses: Any, sample_weight: Any) -> Any:
             model.compiled_loss.reduces_only = True
         losses = tf.reshape(losses, [-1]) if losses.shape.rank == 0 else losses
         column = losses[..., None]
+        set_mask(column, mask_of(losses))
         return model.compiled_loss(column, column, sample_weight, model.losses)
     mean = _AsGiven(name="as_given")(losses, losses, sample_weight)
     return mean + sum(tf.cast(tf.reduce_sum(each), mean.dtype) for each in model.losses)

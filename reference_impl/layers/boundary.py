@@ -87,13 +87,18 @@ def _taking_leaves(call: Callable[..., Any]) -> Callable[..., Any]:
         return packed
 
     def on_leaves(
-        self: Any, inputs: Any, structure: Any = None, training: Any = None, **kwargs: Any
+        self: Any,
+        inputs: Any,
+        *args: Any,
+        structure: Any = None,
+        training: Any = None,
+        **kwargs: Any,
     ) -> Any:
         if isinstance(structure, str):
             return on_values(self, inputs, structure, training)
         # Called directly, as by super().call(...).
-        known = {"training": training} if "training" in parameters else {}
-        return call(self, inputs, **known, **kwargs)
+        known = {"training": training} if "training" in parameters and training is not None else {}
+        return call(self, inputs, *args, **known, **kwargs)
 
     return on_leaves
 
@@ -138,7 +143,7 @@ class Boundary:
 
     def compute_output_spec(self: Any, inputs: Any, structure: str, **_: Any) -> Any:
         specs = [adapter.spec(*adapter.describe(leaf)) for leaf in inputs]
-        layout, described = _traced(lambda leaves: self.call(leaves, structure), specs)
+        layout, described = _traced(lambda leaves: self.call(leaves, structure=structure), specs)
         return join(layout, [keras.KerasTensor(s, dtype, **flags) for s, dtype, flags in described])
 
     def get_build_config(self) -> dict[str, str] | None:

@@ -75,11 +75,15 @@ class Model(Boundary, adapter.KerasModel):
             return super().compute_loss(x, y, y_pred, sample_weight)
         if not callable(self.loss):
             raise ValueError("For a composite output, compile with a function as the loss.")
+        averages = getattr(self.loss, "reduction", "auto") in ("auto", "sum_over_batch_size")
+        if not averages or adapter.loss_weights(self) is not None:
+            raise ValueError(
+                "The loss of a composite output is averaged. Scale it in the function."
+            )
         loss: Any = getattr(self.loss, "call", self.loss)
         losses = loss(y, y_pred)
-        if (
-            mask := adapter.mask_of(split(y_pred).leaves[0])
-        ) is not None and losses.shape.rank == 2:
+        mask = adapter.mask_of(split(y_pred).leaves[0])
+        if mask is not None and losses.shape.rank == 2:
             adapter.set_mask(losses, mask)
         return adapter.total_loss(self, losses, sample_weight)
 

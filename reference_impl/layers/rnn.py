@@ -120,6 +120,8 @@ class CompositeRNN(Boundary, Layer):
             updates = self._memory.store(cells.cast(state, self.cell.compute_dtype))
             if adapter.in_session():
                 adapter.keras.backend.batch_get_value(updates)
+        elif state is not None:
+            raise ValueError("Only a stateful layer that has been called can store a state.")
 
     reset_states = reset_state  # Keras 2's models call this name
 

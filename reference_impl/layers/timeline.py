@@ -59,6 +59,9 @@ class Timeline:
                 whose = f"the {AXES[axis]} axis of {self.path}"
                 message = f"{path} has shape {leaf.shape}, so axis {axis} is not {whose}."
                 require(_size(leaf, axis), size, message)
+            if fixed < axes:
+                longest = tf.maximum(_size(leaf, 1), self.steps)
+                require(longest, self.steps, f"{path} has more steps than {self.path}.")
 
     def valid(self, mask: Any) -> Any:
         """Which steps count, by row and step, or None if all do."""
