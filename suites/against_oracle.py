@@ -10,7 +10,7 @@ from rnnconform.space import when
 from rnnconform.subjects.cell_recipes import cell_of
 from rnnconform.subjects.common import random_input
 from rnnconform.subjects.layers import KERAS_ENTRIES, LAYERS, STOCK
-from rnnconform.subjects.network import FOLDER, HALF, Network
+from rnnconform.subjects.network import FOLDER, KINKED, Network
 from rnnconform.subjects.network_reference import NetworkReference
 from rnnconform.subjects.time_distributed import TIME_DISTRIBUTED
 from rnnconform.subjects.wrappers import WRAPPERS
@@ -89,14 +89,7 @@ def output_mask(s: Network) -> None:
         s.expect("mask", f"result['masks'][{i}]", pick, tolerance=0)
 
 
-@conformance(
-    *NETWORKS,
-    needs=CALLED,
-    unless=[
-        when(dtype=HALF, activation="relu"),
-        when(dtype=HALF, recurrent_activation="hard_sigmoid"),
-    ],
-)
+@conformance(*NETWORKS, needs=CALLED, unless=KINKED)
 def gradients(s: Network) -> None:
     s.run_with_gradients()
     wanted = [

@@ -27,7 +27,7 @@ from rnnconform.subjects.composite_reference import (
 )
 from rnnconform.subjects.kinds import DENSE, KINDS
 from rnnconform.subjects.layers import ONE_CHAIN
-from rnnconform.subjects.network import FOLDER
+from rnnconform.subjects.network import FROM_CONFIG, LOADED, SAVE
 from rnnconform.subjects.network_reference import LEARNING_RATE
 from rnnconform.subjects.parts import Code, spell
 from rnnconform.subjects.recurrent import LOOP_FLAGS
@@ -175,13 +175,11 @@ class Composite(Differentiated):
         self.do(common.assemble(self.case, "rnn", symbols, "arguments(inputs)", *bases), "build")
         self.program.bind("rnn_weights", self.weights)
         if self.case["round_trip"] == "config":
-            self._replace_model(
-                "keras.utils.deserialize_keras_object(keras.utils.serialize_keras_object(model))"
-            )
+            self._replace_model(FROM_CONFIG)
         self.do("rnn.set_weights(rnn_weights)", "build")
         if self.case["round_trip"] == "keras":
-            self.do(FOLDER + "model.save(folder + '/model.keras')", "round_trip")
-            self._replace_model("keras.models.load_model(folder + '/model.keras')")
+            self.do(SAVE, "round_trip")
+            self._replace_model(LOADED)
         several = self.ways == 2 or self.options["return_state"]
         self.do(f"""
             weights, traced = rnn.weights, []

@@ -16,7 +16,7 @@ from rnnconform.subjects.common import (
     on_keras_2,
     on_keras_3,
 )
-from rnnconform.subjects.network import HALF, Network
+from rnnconform.subjects.network import HALF, KINKED, Network
 from rnnconform.subjects.recurrent import NAMED_LAYERS
 from rnnconform.suite import Suite
 
@@ -201,9 +201,9 @@ CONSTRAINTS = [
     *(
         Invalid(
             "rounding at a kink decides a half-precision gradient",
-            when(dtype=HALF, entry=("fit", "loop"), **kink),
+            {**kinked, **when(entry=("fit", "loop"))},
         )
-        for kink in [{"activation": "relu"}, {"recurrent_activation": "hard_sigmoid"}]
+        for kinked in KINKED
     ),
 ]  # fmt: skip
 

@@ -43,7 +43,15 @@ SIZES = {
     "smallest": Sizes(2, 3, 1, 1),
 }
 HALF = ("float16", "mixed_float16", "mixed_bfloat16")
+# Rounding can put a half-precision value on the other side of a kink.
+KINKED = [
+    when(dtype=HALF, activation="relu"),
+    when(dtype=HALF, recurrent_activation="hard_sigmoid"),
+]
 FOLDER = "import tempfile\nfolder = scope.enter_context(tempfile.TemporaryDirectory())\n"
+SAVE = FOLDER + "model.save(folder + '/model.keras')"
+LOADED = "keras.models.load_model(folder + '/model.keras')"
+FROM_CONFIG = "keras.utils.deserialize_keras_object(keras.utils.serialize_keras_object(model))"
 
 
 class Network(Differentiated):
@@ -255,8 +263,8 @@ class Network(Differentiated):
             self._replace_model("keras.models.clone_model(model)")
         self.set_weights()
         if trip == "keras":
-            self.do(FOLDER + "model.save(folder + '/model.keras')", "round_trip")
-            self._replace_model("keras.models.load_model(folder + '/model.keras')")
+            self.do(SAVE, "round_trip")
+            self._replace_model(LOADED)
         if trip == "weights":
             self.do(
                 FOLDER + "model.save_weights(folder + '/model.weights.h5')\n"
@@ -312,10 +320,7 @@ class Network(Differentiated):
         return f"{self.backend.flatten}({states})"
 
     def wants_gradients(self) -> bool:
-        # Rounding can put a half-precision value on the other side of a kink.
-        kinked = self.case["activation"] == "relu"
-        kinked |= self.case["recurrent_activation"] == "hard_sigmoid"
-        return not (kinked and self.case["dtype"] in HALF)
+        return not any(map(self.case.meets, KINKED))
 
     @property
     def sgd(self) -> str:

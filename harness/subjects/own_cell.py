@@ -20,7 +20,7 @@ from rnnconform.space import Axis, Case, Condition, Goal, Invalid, Space, when
 from rnnconform.subject import KERAS_AT_FAULT, Mistakes, Subject, once
 from rnnconform.subjects import common
 from rnnconform.subjects.common import Differentiated, random_input
-from rnnconform.subjects.network import FOLDER
+from rnnconform.subjects.network import FROM_CONFIG, LOADED, SAVE
 from rnnconform.suite import Suite
 
 ROWS, STEPS = 5, 4
@@ -182,13 +182,11 @@ class Own(Differentiated):
             original = rnn
         """)
         if self.trial == "config":
-            copy = "keras.utils.deserialize_keras_object(keras.utils.serialize_keras_object(model))"
-            self.do(f"model = {copy}\nrnn = model.get_layer(rnn.name)", "round_trip")
+            self.do(f"model = {FROM_CONFIG}\nrnn = model.get_layer(rnn.name)", "round_trip")
             self.do("rnn.set_weights(original.get_weights())", "round_trip")
         if self.trial == "saved":
-            self.do(FOLDER + "model.save(folder + '/model.keras')", "round_trip")
-            self.do("model = keras.models.load_model(folder + '/model.keras')", "round_trip")
-            self.do("rnn = model.get_layer(rnn.name)", "round_trip")
+            self.do(SAVE, "round_trip")
+            self.do(f"model = {LOADED}\nrnn = model.get_layer(rnn.name)", "round_trip")
         self.do(f"""
             weights = rnn.trainable_weights
             def forward(inputs):
