@@ -47,9 +47,9 @@ def expect_weights(s: Network, expected: Arrays, stage: str) -> None:
 
 
 def expect_stored_states(s: Network, stage: str) -> None:
-    for i in range(len(s.reference().first.states)):
+    for i in range(len(s.reference().stored)):
         stored = s.keras.value_of.format(f"{s.stored_states}[{i}]")
-        s.expect("state", stored, partial(lambda i, r: r.first.states[i], i), stage)
+        s.expect("state", stored, partial(lambda i, r: r.stored[i], i), stage)
 
 
 @conformance(LAYERS, needs=STOCK,

@@ -65,6 +65,7 @@ class Network(Differentiated):
         "zeroing_ignored": MASKED,
         "masked_step_emits_state": MASKED,
         "masked_step_emits_first_row": when(mask=PATTERNS, layer="custom_stack"),
+        "state_not_stored": when(stateful=True),
         "frozen_layer_trains": when(trainable=False),
         "activity_regularizer_ignored": when(activity_regularizer=True),
         "activity_loss_not_averaged": when(activity_regularizer=True),

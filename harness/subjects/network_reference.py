@@ -61,6 +61,12 @@ class NetworkReference:
     def first(self) -> Flow:
         return self.forward(self.data)
 
+    @property
+    def stored(self) -> list[Array]:
+        """The states of a stateful layer after its first call."""
+        kept = "state_not_stored" not in self.mistakes
+        return [state * kept for state in self.first.states or ()]
+
     @cached_property
     def second(self) -> Flow:
         """A stateful layer, called on the same data again."""
