@@ -66,6 +66,7 @@ class Network(Differentiated):
         "masked_step_emits_state": MASKED,
         "masked_step_emits_first_row": when(mask=PATTERNS, layer="custom_stack"),
         "state_not_stored": when(stateful=True),
+        "backward_output_flipped": when(layer="lstm", return_sequences=True, mask="none"),
         "frozen_layer_trains": when(trainable=False),
         "activity_regularizer_ignored": when(activity_regularizer=True),
         "activity_loss_not_averaged": when(activity_regularizer=True),

@@ -86,6 +86,8 @@ def one_direction(case: Case, cell: Cell, extra: Arguments) -> Part:
                 scan.sequence = loop.select(mask, scan.sequence, 0.0)
             if zeroing and "last_output_zeroed" in mistakes:
                 scan.last = loop.select(scan.mask[:, -1], scan.last, 0.0)
+        if backwards and "backward_output_flipped" in mistakes:
+            scan.sequence = scan.sequence[:, ::-1]
         outputs = [scan.sequence if case["return_sequences"] else scan.last]
         masks = [flow.masks[0] if case["return_sequences"] else None]
         if masks[0] is not None and backwards and "output_mask_not_reversed" not in mistakes:
