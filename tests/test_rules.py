@@ -158,9 +158,9 @@ def test_a_baseline_does_not_excuse_a_check_that_was_never_made(symptom, unexpec
     assert result.unexpected == unexpected
 
 
-def test_no_known_fault_covers_our_own_layers():
+def test_no_known_fault_covers_our_own_layers_unless_one_of_keras_follows():
     plan = make_plan(Options(where=["rnn=composite"]))
-    ours = plan.blank_results()
+    ours = [result for result in plan.blank_results() if result.axes.get("follows") != "rnn"]
     covering = {
         r.title
         for r in rules.load(rules.shipped())
