@@ -105,7 +105,7 @@ def stored(given: Namespace) -> None:
             selection = replace(run.selection, shard=shard)
             results.save(replace(run, results=part, findings=findings, selection=selection), file)
         out = f"--out={given.out}/report-{count}"
-        times["`merge` of two"].append(command(*RNNCONFORM, "merge", *files[1:], out))
+        times["`merge` of two"].append(command(*RNNCONFORM, "merge", *files[1:], f"{out}-merged"))
         times["`report`"].append(command(*RNNCONFORM, "report", files[0], out))
         times["`diff`"].append(command(*RNNCONFORM, "diff", files[0], files[0]))
     for name, pair in times.items():
