@@ -61,18 +61,18 @@ def carried_state(s: Composite) -> None:
 
 @conformance(COMPOSITES, needs=when(entry="predict"), main=True)
 def predict(s: Composite) -> None:
-    s.enter("predict")
+    s.enter()
     types = "[*map(describe, listed(got))]"
     expect_results(s, types, "components(got)", lambda r: r.first, "predict")
 
 
 @conformance(COMPOSITES, needs=when(entry="evaluate"), main=True)
 def evaluate(s: Composite) -> None:
-    s.enter("evaluate")
+    s.enter()
     s.expect("loss", "np.ravel(got)[0]", lambda r: r.loss(r.weights), "evaluate")
 
 
 @conformance(COMPOSITES, needs=when(entry="fit"), main=True)
 def fit(s: Composite) -> None:
-    s.enter("fit")
+    s.enter()
     expect_each(s, "weights", "rnn.get_weights()", lambda r: r.fitted, "fit", s.tolerance.gradients)

@@ -167,3 +167,9 @@ def test_no_known_fault_covers_our_own_layers_unless_one_of_keras_follows():
         if not r.unsupported and any(map(r.covers, ours))
     }
     assert covering == set()
+    naming_ours = {
+        r.title
+        for r in rules.load(rules.shipped())
+        if not r.unsupported and "composite" in r.when.get("rnn", ())
+    }
+    assert naming_ours == {"A mask is lost when a layer casts its input to its own dtype"}

@@ -206,8 +206,9 @@ class Composite(Differentiated):
                 f"for pair in {pairs}: {self.keras.assign.format('pair[0]', 'pair[1]')}", "reset"
             )
 
-    def enter(self, method: str) -> None:
+    def enter(self) -> None:
         """Calls `predict`, `evaluate` or `fit`, and names what it gives `got`."""
+        method = str(self.case["entry"])
         self.build()
         self.rewind()
         loss = f"lambda y, p: sum(tf.reduce_sum(tf.sin(x)) for x in floats(components(p))) / {ROWS}"
