@@ -34,7 +34,7 @@ class Cube:
         self.wanted = np.zeros((len(self.axis),) * 3, bool)  # only where a <= b <= c
         before = self.axis[:, None] < self.axis
         for goal in goals:
-            picked = np.array([False] + [not goal.axes or name in goal.axes for name, _ in named])
+            picked = np.array([False] + [goal.asks_for(*pair) for pair in named])
             pairs = before & picked[:, None] & picked
             self.wanted[0, 0] |= picked
             if goal.strength >= 2:

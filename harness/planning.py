@@ -102,7 +102,8 @@ def _planned(
         ours = [c for c in spoilt if name in c.get("suite", [name])]
         stock = {"rnn": ["stock", None]}  # a rule covers our own layers only if it says so
         known = [stock | {k: v for k, v in c.items() if k != "suite"} for c in ours]
-        goals, avoid = suite.goals[selection.tier], [*known, *suite.weak]
+        rare = suite.rare if selection.tier == "smoke" else ()
+        goals, avoid = suite.goals[selection.tier], [*rare, *known, *suite.weak]
         found = cover(space, goals, within, avoid, selection.seed)
         if suite.fused and target.device == "gpu":
             found += cover(space, goals, {**suite.fused, **within}, avoid, selection.seed)

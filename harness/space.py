@@ -83,6 +83,10 @@ class Goal:
 
     strength: int
     axes: Sequence[str] = ()
+    among: Condition = field(default_factory=dict)  # on these axes, only these values
+
+    def asks_for(self, axis: str, value: Value) -> bool:
+        return (not self.axes or axis in self.axes) and value in self.among.get(axis, [value])
 
 
 @dataclass(frozen=True)

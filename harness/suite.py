@@ -35,6 +35,7 @@ class Suite:
     subject: type[Subject]
     goals: Mapping[str, Sequence[Goal]]  # by tier
     weak: Sequence[Condition] = ()  # cases that prove little about their other values
+    rare: Sequence[Condition] = ()  # what smoke, with its few cases, takes only for a goal
     fused: Condition | None = None  # what a GPU runs with other code, and so is planned twice there
     checks: list[Check] = field(default_factory=list)
 

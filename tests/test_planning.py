@@ -9,6 +9,7 @@ from rnnconform.options import Options
 from rnnconform.planning import make_plan
 from rnnconform.shrink import needs, shrink
 from rnnconform.space import Axis, Goal, Invalid, Space, when
+from rnnconform.subjects.recurrent import NAMED_LAYERS
 from rnnconform.suite import suite_of
 
 
@@ -60,6 +61,25 @@ def crossed(cases, *axes, **within):
 def test_the_gate_crosses_the_missions_axes(gate):
     assert len(crossed(gate, "mode", "model", "keras_tensors", suite="layers")) == 3 * 3 * 2
     assert len(crossed(gate, "mode", "model", "values", suite="composites")) == 3 * 3 * 6
+
+
+def test_smoke_has_every_value_and_each_layer_with_each_option(gate):
+    smoke = make_plan(Options("smoke")).cases
+    for axis in suite_of("layers").space.axes:
+        assert crossed(smoke, axis.name, suite="layers") >= {
+            value
+            for value in crossed(gate, axis.name, suite="layers")
+            if value[0] not in (None, "smallest")
+        }
+    for option in ("seed", "constraints", "unroll", "stateful"):
+        turned_on = crossed(smoke, "layer", suite="layers", **{option: True})
+        assert turned_on >= {(layer,) for layer in NAMED_LAYERS}
+
+
+def test_a_goal_may_ask_for_some_values_alone():
+    space = Space("s", [Axis(name, ("x", "y", "z")) for name in "ab"])
+    plan = cover(space, [Goal(2, among=when(b="z"))])
+    assert sorted((case["a"], case["b"]) for case in plan) == [(a, "z") for a in "xyz"]
 
 
 def test_an_id_gives_its_case_back(gate):

@@ -313,4 +313,5 @@ COMPOSITES = Suite(
         "full": [Goal(3)],
     },
     weak=[when(rnn="stock")],
+    rare=[when(stateful=True), when(mask=("holes", "empty_row")), when(entry=ENTRY.but("call"))],
 )

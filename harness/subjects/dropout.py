@@ -142,6 +142,7 @@ CONSTRAINTS = [
     Invalid("it has no state", when(layer="time_distributed", dropout=("recurrent", "both"))),
     Invalid("Keras 2's layers take no seed", when(seed=True), on_keras_2),
 ]
+IN_SMOKE = LAYER.but("simple_cell", "lstm_cell")
 CELL_OPTIONS = ("layer", "dropout", "reset_after", "implementation")
 
 DROPOUT = Suite(
@@ -149,13 +150,13 @@ DROPOUT = Suite(
     Dropped,
     goals={
         "smoke": [
-            Goal(2, ("layer", "dropout")),
-            Goal(2, ("layer", "seed")),
-            Goal(2, CELL_OPTIONS[1:]),
-            Goal(1, ("bidirectional", "unroll")),
+            Goal(3, ("layer", "dropout", "seed"), when(layer=IN_SMOKE, dropout="both", seed=True)),
+            Goal(2, CELL_OPTIONS[1:], when(dropout="both")),
+            Goal(1, ("dropout", "bidirectional", "unroll", "seed")),
         ],
         "gate": [Goal(2), Goal(3, CELL_OPTIONS)],
         "full": [Goal(3)],
     },
     weak=[when(seed=True, mode=MODE.but("eager"))],
+    rare=[when(bidirectional="separate")],
 )

@@ -233,15 +233,33 @@ SLOW = [
     ]
 ]
 
+# Smoke turns these on for each layer. Many of its cases have them off without being asked.
+TURNED_ON = when(
+    dropout="both", **dict.fromkeys([*LOOP[1:], *EQUATIONS[EQUATIONS.index("seed") :]], True)
+)
+EACH_CLASS = when(layer=(*NAMED_LAYERS, "stack"))
+BIG = when(layer=(*CONV, "stack", "custom_stack"))
+RARE = [
+    when(bidirectional=MERGES),
+    when(bidirectional=MERGES, **BIG),
+    when(dtype="float64"),
+    when(sizes="one_row"),
+    *(
+        when(mode=MODE.but("eager"), **other)
+        for other in [BIG, when(unroll=True), when(stateful=True), when(entry=KERAS_ENTRIES)]
+    ),
+]
+
 LAYERS = Suite(
     Space("layers", AXES, CONSTRAINTS),
     Network,
     goals={
         "smoke": [
             Goal(1),
-            Goal(2, ("mode", "model")),
-            Goal(2, (*LOOP, "bidirectional")),
-            *(Goal(2, ("layer", option)) for option in (*EQUATIONS, *LOOP[1:])),
+            Goal(2, LOOP, when(mask=("none", "holes"))),
+            *(Goal(2, ("backward_layer", option), TURNED_ON) for option in LOOP[3:]),
+            *(Goal(2, ("layer", option), TURNED_ON) for option in EQUATIONS),
+            *(Goal(2, ("layer", option), TURNED_ON | EACH_CLASS) for option in LOOP[1:]),
         ],
         "gate": [
             Goal(2, MOST),
@@ -255,5 +273,6 @@ LAYERS = Suite(
         "full": [Goal(3, MOST), Goal(2)],
     },
     weak=[*WEAK, *SLOW],
+    rare=RARE,
     fused=when(use_cudnn=True),
 )

@@ -146,7 +146,7 @@ WRAPPERS = Suite(
     Space("wrappers", AXES, CONSTRAINTS),
     Wrapped,
     goals={
-        "smoke": [Goal(1, ("wrapper", "layer"))],
+        "smoke": [Goal(1, ("wrapper",))],
         # The composites suite crosses CompositeRNN's own options with the modes.
         "gate": [
             Goal(2, [axis.name for axis in AXES if axis.name != "mode"]),
@@ -155,6 +155,7 @@ WRAPPERS = Suite(
         "full": [Goal(3)],
     },
     weak=[*STOCK, when(dtype="mixed_float16")],
+    rare=[when(stateful=True), when(entry="fit"), when(round_trip="keras")],
 )
 
 WRAPPER_DROPOUT = Suite(
