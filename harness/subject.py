@@ -97,14 +97,19 @@ class Subject:
 
     @contextmanager
     def proving_mode(self, layer: str, stage: str = "call") -> Iterator[None]:
-        """Fails unless the layer's own code last ran in this case's mode."""
-        watched, seen = self.value(layer), []
+        """Fails unless the layer's own code last ran in this case's mode, and unrolled if asked."""
+        watched, seen, loops = self.value(layer), [], []
         call = watched.call
+        unrolled = self.case["suite"] == "layers" and self.case["unroll"]  # other cells may loop
 
         @functools.wraps(call)
         def spy(*args: Any, **kwargs: Any) -> Any:
             seen.append(self.backend.current_mode())
-            return call(*args, **kwargs)
+            if not unrolled:
+                return call(*args, **kwargs)
+            before, outputs = self.backend.loops_traced(), call(*args, **kwargs)
+            loops.append(self.backend.loops_traced() - before)
+            return outputs
 
         vars(watched)["call"] = self.backend.untraced(spy)
         try:
@@ -116,18 +121,22 @@ class Subject:
         if seen[-1:] != [self.case["mode"]]:
             ran = f"ran in {seen[-1]} mode" if seen else "never ran"
             raise Raised(stage, WrongMode(f"the layer {ran}, not in {self.case['mode']}"))
+        if any(loops):
+            raise Raised(stage, WrongMode("the layer traced a loop, in spite of unroll=True"))
 
     def expect(
         self, name: str, expression: str, expected: Expected, stage: str = "call",
-        tolerance: float | None = None,
+        tolerance: float | Expected | None = None,
     ) -> None:  # fmt: skip
         """The array that `expression` gives is the reference's, within the tolerance."""
-        limit = self.tolerance.values if tolerance is None else tolerance
+        fixed = self.tolerance.values if tolerance is None else tolerance
+        limit_of = fixed if callable(fixed) else lambda _: fixed
         got, wanted = self.array(expression, stage), expected(self.reference())
+        limit = limit_of(self.reference())
         self.comparisons += 1
         if symptom := difference(got, wanted, limit):
             symptom.stage, symptom.output = stage, name
-            symptom.like = self._like(lambda r: not difference(got, expected(r), limit))
+            symptom.like = self._like(lambda r: not difference(got, expected(r), limit_of(r)))
             self.saw(symptom, lambda: self._assertion(expression, wanted, limit))
 
     def expect_same(

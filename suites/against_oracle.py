@@ -36,14 +36,15 @@ def expect_outputs(
 
 def expect_weights(s: Network, expected: Arrays, stage: str) -> None:
     s.do(f"after = {s.read_weights}", stage)
+
     # Half precision's tolerance is wider than a whole step, and so would pass no training at all.
-    steps = [
-        abs(new - old).max() for new, old in zip(expected(s.reference()), s.weights, strict=True)
-    ]
-    limit = min(s.tolerance.gradients, max([FLOAT16_WEIGHT, *(step / 4 for step in steps)]))
+    def limit(r: NetworkReference) -> float:
+        steps = [abs(new - old).max() for new, old in zip(expected(r), s.weights, strict=True)]
+        return float(min(s.tolerance.gradients, max([FLOAT16_WEIGHT, *(n / 4 for n in steps)])))
+
     for i in range(len(s.weights)):
         pick = partial(lambda i, r: expected(r)[i], i)
-        s.expect("weights", f"after[{i}]", pick, stage, float(limit))
+        s.expect("weights", f"after[{i}]", pick, stage, limit)
 
 
 def expect_stored_states(s: Network, stage: str) -> None:

@@ -4,10 +4,11 @@ from functools import partial
 
 from rnnconform.adapters import Shape
 from rnnconform.space import when
-from rnnconform.subjects.layers import LAYERS
+from rnnconform.subjects.layers import DTYPE, LAYERS
 from rnnconform.subjects.network import Network
 from rnnconform.subjects.network_reference import NetworkReference
 from rnnconform.subjects.parts import Code
+from rnnconform.subjects.recurrent import NAMED_LAYERS
 from rnnconform.suite import conformance
 from rnnconform.suites.against_oracle import CALLED, NETWORKS
 
@@ -27,6 +28,20 @@ def dtypes(s: Network) -> None:
     s.run()
     real = f"[{s.backend.numpy}(y).dtype.name for y in result['outputs']]"
     s.expect_equal("outputs", real, dtypes_of(s), "dtype")
+
+
+@conformance(
+    LAYERS,
+    needs=when(mode="eager", bidirectional="no", dtype=DTYPE.but("float32")),
+    unless=[when(data_format="channels_first")],  # where Keras 2 would need a slow convolution
+)
+def zero_state_dtypes(s: Network) -> None:
+    """The layer casts its first state, but people who step a cell themselves do not."""
+    s.assemble()
+    shape = (s.sizes.rows, s.sizes.steps, *s.step_shape())
+    states = f"{s.backend.flatten}({s.keras.zero_state.format(shape=shape, dtype=s.dtype)})"
+    real = f"[{s.backend.numpy}(state).dtype.name for state in {states}]"
+    s.expect_equal("zero states", real, [s.dtype] * len(s.parts["rnn"].state_shapes), "dtype")
 
 
 @conformance(*NETWORKS, needs=when(entry="call", mode=("graph", "xla")))
@@ -59,6 +74,8 @@ def config(s: Network) -> None:
     s.expect_equal("name", "copy.name == rnn.name", True, "setting", "config")
     for path, arguments in s.parts["rnn"].settings.items():
         s.do(f"config = copy{path}.get_config()", "config")
+        if path.endswith(".cell") and s.case["layer"] in NAMED_LAYERS:  # it names the weights
+            s.expect_equal("name", f"config['name'] == rnn{path}.name", True, "setting", "config")
         for name, value in arguments.items():
             got = f"config.get({name!r})"
             if name == "dtype":

@@ -1,5 +1,7 @@
 """Single cases, run in this process: what they prove, and what they refuse to pass."""
 
+from operator import attrgetter
+
 import numpy as np
 import pytest
 
@@ -93,6 +95,55 @@ def resetting(step):
         return outputs
 
     return faulty
+
+
+@pytest.mark.parametrize(
+    ("case_id", "check", "owner", "function", "dropped"),
+    [
+        ("layers,mode=graph,unroll", "outputs", "src.backend", "rnn", "unroll"),
+        ("layers,layer=gru,dtype=float16", "zero_state_dtypes", "src.ops", "zeros", "dtype"),
+        ("layers,layer=gru", "config", "layers.GRUCell", "__init__", "name"),
+        (
+            "layers,entry=fit,layer=gru,trainable=false",
+            "fit",
+            "layers.GRUCell",
+            "__init__",
+            "trainable",
+        ),
+    ],
+)
+def test_a_dropped_argument_fails_and_is_taken_for_no_known_fault(
+    framework, monkeypatch, case_id, check, owner, function, dropped
+):
+    import keras
+
+    def forgetful(*args, **kwargs):
+        kwargs.pop(dropped, None)
+        return original(*args, **kwargs)
+
+    assert outcomes(framework, case_id, check)[check].outcome == "pass"
+    original = getattr(owner := attrgetter(owner)(keras), function)
+    monkeypatch.setattr(owner, function, forgetful)
+    assert {s.like for s in outcomes(framework, case_id, check)[check].symptoms} == {""}
+
+
+@pytest.mark.parametrize(
+    ("case_id", "check", "mistake"),
+    [
+        (
+            "layers,entry=loop,layer=custom_stack,trainable=false,dtype=mixed_bfloat16",
+            "training_loop",
+            "frozen_layer_trains",
+        ),
+        (
+            "time_distributed,mode=graph,mask=left,follows=pooling,sizes=one_row,unknown=time",
+            "outputs",
+            "time_axis_cut_to_batch_size",
+        ),
+    ],
+)
+def test_a_known_fault_is_named_in_a_corner_too(framework, case_id, check, mistake):
+    assert {s.like for s in outcomes(framework, case_id, check)[check].symptoms} == {mistake}
 
 
 def test_a_check_that_compares_nothing_does_not_pass(framework, monkeypatch):

@@ -42,6 +42,10 @@ class Backend:
     def current_mode(self) -> str:
         raise NotImplementedError
 
+    def loops_traced(self) -> int:
+        """How many loops the current trace holds, where the backend can tell."""
+        return 0
+
     def make_exact(self) -> None:
         """Settings of the whole process, without which a run would raise false alarms."""
 

@@ -16,6 +16,7 @@ class Keras3:
     cast = "keras.ops.cast"
     reset = "reset_state"
     start_of = "batch_size={}"  # the arguments of a cell's get_initial_state
+    zero_state = "rnn.get_initial_state({shape[0]})"
     restart_names = "keras.src.utils.naming.reset_uids()"
     assign = "{}.assign({})"
     value_of = "{}.value"
@@ -52,6 +53,7 @@ class Keras2:
     cast = "tf.cast"
     reset = "reset_states"
     start_of = "batch_size={}, dtype='float32'"
+    zero_state = "rnn.get_initial_state(tf.zeros({shape}, {dtype!r}))"
     restart_names = "keras.backend.reset_uids()"
     assign = "keras.backend.set_value({}, {})"
     value_of = "keras.backend.get_value({})"

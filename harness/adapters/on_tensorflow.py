@@ -80,6 +80,10 @@ class Adapter(Backend):
             return "xla"
         return "graph" if tf.compat.v1.executing_eagerly_outside_functions() else "session"
 
+    def loops_traced(self) -> int:
+        traced = [] if tf.executing_eagerly() else tf.compat.v1.get_default_graph().get_operations()
+        return sum(op.type in ("While", "StatelessWhile") for op in traced)
+
     def name_functions_after(self, case_id: str) -> None:
         # A function's name ends in a number from a process-wide counter, and must be unique.
         _TIMES_RUN[case_id] += 1

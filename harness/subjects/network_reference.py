@@ -9,11 +9,13 @@ import autograd.numpy as np
 
 from rnnconform.adapters.generations import Keras2, Keras3
 from rnnconform.reference_impl.oracle.activations import Array
-from rnnconform.space import Case
+from rnnconform.space import Case, when
 from rnnconform.subject import Mistakes
 from rnnconform.subjects.parts import Flow, Part, split
 
 LEARNING_RATE = 0.125
+# These hand `trainable` to their own cell, so if one trains while frozen, that is another mistake.
+PLAIN = when(layer=("simple", "gru", "lstm"), bidirectional="no")
 
 
 @dataclass
@@ -131,4 +133,4 @@ class NetworkReference:
 
     def _trains(self, part: str) -> bool:
         frozen = part == "rnn" and self.case["trainable"] is False
-        return not frozen or "frozen_layer_trains" in self.mistakes
+        return not frozen or ("frozen_layer_trains" in self.mistakes and not self.case.meets(PLAIN))

@@ -71,7 +71,10 @@ class Distributed(Network):
 
         def apply(weights: Sequence[Array], flow: Flow, mistakes: Mistakes) -> Flow:
             x, mask = flow.outputs[0], flow.masks[0]
-            if "time_axis_cut_to_batch_size" in mistakes:
+            cut = "time_axis_cut_to_batch_size" in mistakes
+            if cut and len(x) == 1 and case["follows"] == "pooling":
+                x = np.repeat(x[:, :1], x.shape[1], 1)  # the one step left meets the whole mask
+            elif cut:
                 x = x[:, : len(x)]
                 mask = None if mask is None else mask[:, : len(x)]
             flow = flow.onward(x, mask)
