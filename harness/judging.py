@@ -156,7 +156,7 @@ def _in_common(results: Sequence[Result]) -> dict[str, list[Value]]:
 def stale(results: Sequence[Result], plan: Plan) -> list[str]:
     """The rules that had their chance in this run and explained nothing, or whose feature works."""
     ran = [result for result in results if result.outcome != "not_run"]
-    used = known_in(ran)
+    used, exemplified = known_in(ran), {rule.title for rule in plan.rules if rule.example}
     working = {r.id: r for r in ran if r.outcome == "pass" and _is_main(r)}
     for result in ran:
         if result.outcome != "pass":
@@ -171,7 +171,7 @@ def stale(results: Sequence[Result], plan: Plan) -> list[str]:
             return any(map(rule.covers, working.values()))
         if rule.title in used or rule.symptom[0].like == KERAS_AT_FAULT:
             return False
-        if rule.example:  # unless another fault hides this one
+        if rule.title in exemplified:  # unless another fault hides this one
             return rule.example in ids and rule.example not in deviating
         return whole or any(map(rule.covers, ran))
 

@@ -125,6 +125,15 @@ def test_a_rule_whose_cases_pass_is_stale():
     assert judged("layers,layer=conv3d")[1] == ["No ConvLSTM3D"]
 
 
+@pytest.mark.parametrize(("case_id", "stale"), [("layers", []), ("layers,unroll", ["Twice"])])
+def test_the_example_speaks_for_every_entry_of_its_title(tmp_path, case_id, stale):
+    plan = make_plan(Options(case=[case_id]))
+    entry = '[[known]]\ntitle = "Twice"\nsymptom = { like = "zeroing_ignored" }\n'
+    plan.rules = load(tmp_path, f'{entry}{entry}example = "layers,unroll"')
+    passed = [replace(result, outcome="pass") for result in plan.blank_results()]
+    assert judging.stale(passed, plan) == stale
+
+
 @pytest.mark.parametrize("outcome", ["error", "timeout"])
 @pytest.mark.parametrize(("elsewhere", "unexpected"), [(True, False), (False, True)])
 def test_a_check_that_was_cut_short_may_reach_a_fault_that_the_baseline_has(
