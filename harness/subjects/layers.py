@@ -237,7 +237,7 @@ SLOW = [
 TURNED_ON = when(
     dropout="both", **dict.fromkeys([*LOOP[1:], *EQUATIONS[EQUATIONS.index("seed") :]], True)
 )
-EACH_CLASS = when(layer=(*NAMED_LAYERS, "stack"))
+EACH_CLASS = when(layer=(*NAMED_LAYERS, "stack"), **TURNED_ON)
 BIG = when(layer=(*CONV, "stack", "custom_stack"))
 RARE = [
     when(bidirectional=MERGES),
@@ -259,7 +259,7 @@ LAYERS = Suite(
             Goal(2, LOOP, when(mask=("none", "holes"))),
             *(Goal(2, ("backward_layer", option), TURNED_ON) for option in LOOP[3:]),
             *(Goal(2, ("layer", option), TURNED_ON) for option in EQUATIONS),
-            *(Goal(2, ("layer", option), TURNED_ON | EACH_CLASS) for option in LOOP[1:]),
+            *(Goal(2, ("layer", option), EACH_CLASS) for option in LOOP[1:]),
         ],
         "gate": [
             Goal(2, MOST),
