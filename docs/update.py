@@ -6,7 +6,7 @@ from pathlib import Path
 
 from rnnconform import rules
 from rnnconform.reports.markdown import table
-from rnnconform.reports.templates import markdown
+from rnnconform.reports.text import markdown
 from rnnconform.space import spelt
 from rnnconform.suite import Suite, every_suite
 

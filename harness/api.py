@@ -20,7 +20,9 @@ def run(workers: int | None = None, **options: Any) -> Run:
 def check(
     factory: str | Callable[[], Any], step: str | Callable[..., Any] | None = None, **options: Any
 ) -> Run:
-    """`rnnconform check`."""
+    """`rnnconform check`. `arg` may be a dict of the factory's arguments."""
+    if isinstance(options.get("arg"), dict):
+        options["arg"] = [f"{name}={value!r}" for name, value in options["arg"].items()]
     return run(factory=_importable(factory), step=step and _importable(step), **options)
 
 

@@ -9,6 +9,7 @@ from typing import NoReturn
 
 from rnnconform import __version__, options
 from rnnconform.reports.errors import BadInput
+from rnnconform.reports.text import printable
 
 
 class Parser(argparse.ArgumentParser):
@@ -67,7 +68,7 @@ def main(words: Sequence[str] | None = None) -> int:
 
         return getattr(commands, given.command)(given, options.read(given))
     except BadInput as error:
-        print(f"rnnconform: {error}", file=sys.stderr)
+        print(printable(f"rnnconform: {error}"), file=sys.stderr)
     except KeyboardInterrupt:
         print("rnnconform: interrupted", file=sys.stderr)
     except BrokenPipeError:

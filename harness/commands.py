@@ -8,7 +8,7 @@ from rnnconform.options import Options
 from rnnconform.reports import results, terminal, write
 from rnnconform.reports.diff import compare
 from rnnconform.reports.errors import BadInput
-from rnnconform.reports.templates import counted
+from rnnconform.reports.text import counted, printable
 
 
 def run(given: Namespace, options: Options) -> int:
@@ -24,10 +24,11 @@ check = run
 
 def plan(given: Namespace, options: Options) -> int:
     from rnnconform import planning
+    from rnnconform.coverage import coverage
 
     made = planning.make_plan(options)
     blanks = made.blank_results()
-    covered = planning.coverage(made.selection.tier, blanks).planned
+    covered = coverage(made.selection, made.target, blanks).planned
     print(*made.cases, sep="\n")
     print(
         f"{counted(len(made.cases), 'case')} and {counted(len(blanks), 'check')} on "
@@ -65,8 +66,9 @@ def merge(given: Namespace, options: Options) -> int:
     from rnnconform.merge import merge
 
     whole = merge([Path(file) for file in given.files])
-    write.make_way(Path(options.out))
-    write.everything(whole, Path(options.out))
+    with write.reserved(Path(options.out)):
+        write.make_way(Path(options.out))
+        write.everything(whole, Path(options.out))
     terminal.summarise(whole, options.out)
     return whole.status
 
@@ -77,9 +79,10 @@ def report(given: Namespace, options: Options) -> int:
     other = Path(options.out, results.FILE)
     if other.exists() and not any(map(other.samefile, files)):
         raise BadInput(f"{options.out} holds the reports of another run. Choose another --out.")
-    write.report(runs, Path(options.out))
+    with write.reserved(Path(options.out)):
+        write.report(runs, Path(options.out))
     for each in runs:
-        print(f"{each.target.name}: {each.verdict}")
+        print(printable(f"{each.target.name}: {each.verdict}"))
     print(f"Report: {Path(options.out, 'report.html')}")
     statuses = {each.status for each in runs}
     return 1 if 1 in statuses else max(statuses)

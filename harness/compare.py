@@ -1,11 +1,15 @@
 """How two arrays may differ, and by how much."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from rnnconform.reports.results import Symptom
+
+FINGERPRINT_SUMS = 16
+SMALLEST_NOISE = 1e-7  # above the rounding of a stored sum
 
 
 @dataclass(frozen=True)
@@ -58,4 +62,19 @@ def difference(got: Any, expected: Any, tolerance: float) -> Symptom | None:
         got=f"{got[at]:.6g}",
         expected=f"{expected[at]:.6g}",
         errors=grid.reshape(*grid.shape[:2], -1).max(-1)[:8, :12].round(4).tolist(),
+        fingerprint=_fingerprint(got),
+        noise=max(tolerance, SMALLEST_NOISE) * math.sqrt(math.ceil(got.size / FINGERPRINT_SUMS)),
     )
+
+
+def _fingerprint(seen: np.ndarray) -> list[float]:
+    """A few sums that a baseline can keep in place of the whole array.
+
+    arcsinh makes a change count as the tolerance does: in proportion, once a value is large.
+    Random signs keep the changes of several elements from cancelling.
+    """
+    values = np.nan_to_num(np.arcsinh(seen.ravel()), nan=1e3, posinf=2e3, neginf=3e3)
+    # NumPy keeps the stream of RandomState the same in every release.
+    values *= np.random.RandomState(0).uniform(0.5, 1, values.size)
+    values *= np.random.RandomState(1).choice([-1, 1], values.size)
+    return np.bincount(np.arange(values.size) % FINGERPRINT_SUMS, values).round(8).tolist()

@@ -11,15 +11,18 @@ import msgspec
 import pytest
 
 from rnnconform import judging, xla_cache
+from rnnconform.blame import core_message
+from rnnconform.coverage import coverage
 from rnnconform.investigate import investigate
 from rnnconform.job import Job
 from rnnconform.options import Options, arguments, shown
-from rnnconform.planning import Plan, coverage
-from rnnconform.program import cause
+from rnnconform.planning import Plan
 from rnnconform.reports import results, write
 from rnnconform.reports.errors import BadInput
 from rnnconform.reports.results import Result, Run, Symptom, Target
 from rnnconform.reports.terminal import Progress
+from rnnconform.reports.text import printable
+from rnnconform.rules import hidden_faults
 from rnnconform.worker import PHASE
 
 MAX_TIMEOUTS = 3
@@ -28,7 +31,9 @@ RERUN_OUT = f"{Options.out}-rerun"  # or reruns would push out the run that they
 
 class Message(msgspec.Struct):
     started: Target | None = None
+    cached: bool = False  # whether the worker that started the case uses the XLA cache
     result: Result | None = None
+    inapplicable: bool = False  # the case turned out not to apply to the user's layer
     script: tuple[str, str] | None = None
     problem: str = ""
     retiring: bool = False  # the worker leaves before it starts this case
@@ -44,6 +49,8 @@ class Controller:
         self.scripts: dict[str, str] = {}
         self.started: dict[str, float] = {}
         self.handed_back: set[str] = set()
+        self.run_with_cache: set[str] = set()
+        self.tried_again: set[str] = set()  # without the cache
         self.timeouts = 0
         self.problem = ""
         self.progress = Progress()
@@ -82,10 +89,14 @@ class Controller:
     def _receive(self, case_id: str, message: Message) -> None:
         if message.started:
             self.plan.target, self.started[case_id] = message.started, time.monotonic()
+            (self.run_with_cache.add if message.cached else self.run_with_cache.discard)(case_id)
             if not self.next_save:
                 self._save()
         if message.result:
             self._record(message.result)
+        if message.inapplicable:  # what a baseline ran is still owed
+            owed = self.results[case_id].values()
+            self.results[case_id] = {r.check: r for r in owed if self.plan.before(r)}
         if message.script:
             self.scripts.setdefault(*message.script)
         if message.retiring:
@@ -95,6 +106,11 @@ class Controller:
 
     def _record(self, result: Result) -> None:
         judging.judge(result, self.plan)
+        if result.trouble and not self.problem:
+            self.problem = (
+                f"rnnconform or this machine failed in {result.check} of {result.id}, "
+                f"which is no fault of Keras: {result.trouble}"
+            )
         self.results[result.id][result.check] = result
 
     def _conclude(self, case_id: str, report: pytest.TestReport) -> None:
@@ -108,9 +124,13 @@ class Controller:
             self.problem = (
                 self.problem or f"{case_id} could not be run: {report.longreprtext[-300:]}"
             )
+        elif not found:
+            report.outcome, report.longrepr = "skipped", (report.location[0], 0, "does not apply")
         elif any(result.outcome != "pass" for result in found):
             titles = dict.fromkeys(title for result in found for title in result.known)
-            why = self.problem or "; ".join(titles) or "as in the baseline"
+            troubles = [result.trouble for result in found if result.trouble]
+            why = "; ".join(troubles or titles) or self.problem or "as in the baseline"
+            why = printable(why)
             report.outcome, report.longrepr = "skipped", (report.location[0], 0, why)
         self.progress.advance(len(self.results), unexpected=bool(lines))
         if self.started and time.monotonic() > self.next_save:
@@ -119,14 +139,23 @@ class Controller:
     @pytest.hookimpl(optionalhook=True)
     def pytest_handlecrashitem(self, crashitem: str, report: Any, sched: Any) -> None:
         case_id = _case_of(crashitem)
+
+        def hand_back() -> None:
+            report.when, report.outcome, report.message = PHASE, "passed", "{}"
+            sched.mark_test_pending(crashitem)
+
         if case_id in self.handed_back:
             self.handed_back.remove(case_id)
-            report.when, report.outcome, report.message = PHASE, "passed", "{}"
-            return sched.mark_test_pending(crashitem)
+            return hand_back()
         if case_id not in self.started:
-            return self._stop(f"the process died while importing {self.plan.target.name}")
+            return self._stop(f"the process died or hung while importing {self.plan.target.name}")
         seconds = time.monotonic() - self.started[case_id]
         hung = seconds > 0.9 * self.job.timeout  # the message of its start took time to come
+        suspect = xla_cache.can_break(self.plan.target, self.plan.cases[case_id])
+        if suspect and case_id in self.run_with_cache and not hung:
+            self.job.cache = False  # for every worker that starts from now on
+            self.tried_again.add(case_id)
+            return hand_back()
         symptom = Symptom("call", "crash", message="crashed")
         if hung:
             symptom = Symptom("call", "timeout", message=f"hung for {self.job.timeout:g} s")
@@ -157,11 +186,12 @@ class Controller:
         self.progress.stop()
         if not self.started:
             raise BadInput(self.problem or "no case was run. All were deselected, or interrupted.")
+        judging.mark_blocked(self._results())
         run = self._judged()
         run.complete = not self.problem and not run.counts["not_run"]
-        run.coverage = coverage(run.selection.tier, run.results)
+        run.coverage = coverage(run.selection, run.target, run.results)
         run.stale = judging.stale(run.results, self.plan)
-        before = self.plan.baseline
+        before = self.plan.baseline.results if self.plan.baseline else {}
         passed = [result.key for result in run.results if result.outcome == "pass"]
         run.fixed = [key for key in passed if key in before and before[key].outcome != "pass"]
         if shrink and run.complete and run.status == 1:
@@ -169,8 +199,14 @@ class Controller:
             investigate(run, self.job, self.options.shrink_seconds)
         run.seconds = round(time.monotonic() - self.began, 1)
         write.everything(run, Path(self.options.out))
+        if any(self._is_explained(case_id) for case_id in self.tried_again):
+            xla_cache.clear()
         xla_cache.trim()
         return run
+
+    def _is_explained(self, case_id: str) -> bool:
+        found = self.results[case_id].values()
+        return all(r.outcome == "pass" or (r.known and not r.unexpected) for r in found)
 
     def _run(self) -> Run:
         options, selection = self.options, self.plan.selection
@@ -188,14 +224,20 @@ class Controller:
         one_case = replace(one_case, shrink_seconds=Options.shrink_seconds, no_cache=False)
         if options.baseline:  # which may lack a shrunk case, and then a rule could excuse it
             one_case = replace(one_case, baseline=None, strict=True)
-        run = Run(results.FORMAT, self.plan.target, [], [], selection, problem=cause(self.problem))
-        run.command = shlex.join(["rnnconform", "run", *arguments(public)])
-        run.command_for_case = shlex.join(["rnnconform", "run", *arguments(one_case)])
+        run = Run(
+            results.FORMAT, self.plan.target, [], [], selection, problem=core_message(self.problem)
+        )
+        run.revision, run.hidden = results.REVISION, hidden_faults(self.plan.rules)
+        run.command = printable(shlex.join(["rnnconform", "run", *arguments(public)]))
+        run.command_for_case = printable(shlex.join(["rnnconform", "run", *arguments(one_case)]))
         return run
+
+    def _results(self) -> list[Result]:
+        return [result for found in self.results.values() for result in found.values()]
 
     def _judged(self) -> Run:
         run = self._run()
-        run.results = [result for found in self.results.values() for result in found.values()]
+        run.results = self._results()
         run.findings = judging.findings(run.results, self.plan, self.scripts)
         return run
 

@@ -9,6 +9,7 @@ import threading
 import time
 from collections.abc import Generator, Iterator
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 from unittest import mock
 
@@ -21,9 +22,10 @@ from rnnconform.controller import Controller
 from rnnconform.job import Job
 from rnnconform.options import PYTEST_PREFIX, Options
 from rnnconform.planning import make_plan
-from rnnconform.reports import terminal
+from rnnconform.reports import terminal, write
 from rnnconform.reports.errors import BadInput
 from rnnconform.reports.results import Run
+from rnnconform.reports.text import printable
 from rnnconform.worker import Worker
 
 WORKER_BYTES = 2 << 30
@@ -62,16 +64,17 @@ def around_session(config: pytest.Config) -> Generator[None, Any, int]:
         return (yield)
     front = next((p for p in config.invocation_params.plugins or () if isinstance(p, Front)), None)
     try:
-        controller = _prepare(config, show_progress=bool(front))
-        with _sigterm_interrupts():
-            status = yield
-        if not controller:
-            return status
-        outcome = controller.finish(shrink=not config.option.maxfail)
+        with contextlib.ExitStack() as held:
+            controller = _prepare(config, held, show_progress=bool(front))
+            with _sigterm_interrupts():
+                status = yield
+            if not controller:
+                return status
+            outcome = controller.finish(shrink=not config.option.maxfail)
     except BadInput as error:
         if front:
             raise
-        print(f"rnnconform: {error}", file=sys.stderr)
+        print(printable(f"rnnconform: {error}"), file=sys.stderr)
         raise SystemExit(2) from None
     if front:
         front.outcome = outcome
@@ -83,7 +86,9 @@ def around_session(config: pytest.Config) -> Generator[None, Any, int]:
     return 1 if controller.session.testsfailed else 2
 
 
-def _prepare(config: pytest.Config, show_progress: bool) -> Controller | None:
+def _prepare(
+    config: pytest.Config, held: contextlib.ExitStack, show_progress: bool
+) -> Controller | None:
     began, option = time.monotonic(), config.option
     options = option_words.read(option, PYTEST_PREFIX)
     if named := [word.partition("::")[2] for word in config.args if "matrix.py::" in word]:
@@ -94,6 +99,7 @@ def _prepare(config: pytest.Config, show_progress: bool) -> Controller | None:
     if option.collectonly:
         config.pluginmanager.register(Worker(Job.of(plan, options)))
         return None
+    held.enter_context(write.reserved(Path(options.out)))
     controller = Controller(plan, options, began)
     config.pluginmanager.register(controller)
     distributed = hasattr(option, "numprocesses")

@@ -1,12 +1,14 @@
 """Runs the checks of one case."""
 
 import time
+import traceback
 import warnings
 from collections.abc import Collection, Iterator
+from pathlib import Path
 
 from rnnconform.adapters import Framework
-from rnnconform.program import Raised, cause
-from rnnconform.reports.diff import gist
+from rnnconform.blame import OurTrouble, Raised, core_message
+from rnnconform.reports.baseline import gist
 from rnnconform.reports.results import Outcome, Result, Symptom
 from rnnconform.space import seed_of
 from rnnconform.subject import KERAS_AT_FAULT, Evidence, Subject
@@ -19,6 +21,8 @@ def run_case(
     """One result for each check that applies, or for each of those named in `only`."""
     suite = suite_of(case_id)
     case = suite.space.parse(case_id)
+    if not suite.subject.can_take(case, framework):
+        return
     started = time.perf_counter()
     subject = suite.subject(case, seed_of(case_id, seed), framework)
     framework.backend.name_functions_after(case_id)
@@ -30,28 +34,33 @@ def run_case(
             with warnings.catch_warnings(record=True) as caught:
                 warnings.simplefilter("always")
                 warnings.simplefilter("ignore", DeprecationWarning)  # of the frameworks' insides
-                evidence = _run_check(check, subject)
+                trouble = _run_check(check, subject)
+                evidence = subject.evidence
                 if evidence and (control := subject.control()):
                     _acquit(evidence, check, control)
             symptoms = [each.symptom for each in evidence]
             seconds, started = time.perf_counter() - started, time.perf_counter()
             result = Result(case_id, check.name, dict(case), outcome(symptoms), round(seconds, 4))
-            result.symptoms = symptoms
-            result.warnings = sorted({cause(w.message) for w in caught})
+            result.symptoms, result.trouble = symptoms, trouble
+            if trouble and not symptoms:
+                result.outcome = "not_run"
+            result.warnings = sorted({core_message(w.message) for w in caught})
             yield result, evidence
 
 
-def _run_check(check: Check, subject: Subject) -> list[Evidence]:
+def _run_check(check: Check, subject: Subject) -> str:
+    """Leaves what the check saw in `subject.evidence`. Gives our own trouble, if there was any."""
     subject.evidence, subject.comparisons = [], 0
     try:
         check.statement(subject)
-        if not subject.comparisons:
-            raise RuntimeError("the check compared nothing")
     except Raised as raised:
         subject.saw(raised.symptom)
+    except OurTrouble as trouble:
+        return str(trouble)
     except Exception as error:
-        subject.saw(Raised("harness", error).symptom)
-    return subject.evidence
+        place = traceback.extract_tb(error.__traceback__)[-1]
+        return f"{OurTrouble(error)} ({Path(place.filename).name}, line {place.lineno})"
+    return "" if subject.comparisons or subject.evidence else "the check compared nothing"
 
 
 def _acquit(evidence: list[Evidence], check: Check, control: Subject) -> None:
@@ -59,7 +68,8 @@ def _acquit(evidence: list[Evidence], check: Check, control: Subject) -> None:
         return symptom.signature, symptom.exception and gist(symptom.message)
 
     with control.program.scope:
-        shared = {manner(each.symptom) for each in _run_check(check, control)}
+        _run_check(check, control)
+    shared = {manner(each.symptom) for each in control.evidence}
     for each in evidence:
         if manner(each.symptom) in shared and not each.symptom.void:
             each.symptom.like = KERAS_AT_FAULT

@@ -13,9 +13,10 @@ import msgspec
 from msgspec.structs import replace
 
 from rnnconform.adapters import Framework
+from rnnconform.blame import Raised
 from rnnconform.job import Job
 from rnnconform.judging import causes, finding_id, ranked, title_of
-from rnnconform.program import Program, Raised
+from rnnconform.program import Program
 from rnnconform.reports.results import Finding, Result, Run
 from rnnconform.shrink import needs, shrink
 from rnnconform.space import Case, describe

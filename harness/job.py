@@ -1,20 +1,19 @@
 """What another process needs to run cases."""
 
 import gc
+import pickle
 import sys
 from dataclasses import dataclass
 from pathlib import Path
-
-import msgspec
 
 from rnnconform import targets
 from rnnconform.adapters import Framework, OwnCell
 from rnnconform.execute import run_case
 from rnnconform.judging import causes
-from rnnconform.options import Options
+from rnnconform.options import Options, factory_arguments
 from rnnconform.planning import Plan
 from rnnconform.reports.results import Result, Symptom, Target
-from rnnconform.rules import Pattern, Rule, likely_mistakes
+from rnnconform.rules import Rule, likely_mistakes
 from rnnconform.suite import suites
 
 
@@ -32,6 +31,9 @@ class Job:
 
     @classmethod
     def of(cls, plan: Plan, options: Options) -> "Job":
+        own = OwnCell(
+            options.factory or "", options.step, options.features, factory_arguments(options.arg)
+        )
         return cls(
             plan.target,
             str(Path(options.keras_src).resolve()) if options.keras_src else None,
@@ -41,19 +43,17 @@ class Job:
             options.timeout or (1800 if plan.target.backend == "torch" else 180),
             plan.rules,
             list(plan.cases),
-            OwnCell(options.factory, options.step, options.features) if options.factory else None,
+            own if options.factory else None,
             [str(Path.cwd()), *sys.path],
         )
 
     def encode(self) -> bytes:
-        return msgspec.json.encode(self)
+        return pickle.dumps(self)
 
-    @classmethod
-    def decode(cls, content: bytes) -> "Job":
-        job = msgspec.json.decode(content, type=cls)
-        for rule in job.rules:
-            rule.symptom = msgspec.convert(rule.symptom, list[Pattern])
-        return job
+    @staticmethod
+    def decode(content: bytes) -> "Job":
+        """Only for what `encode` gave in the process that started this one."""
+        return pickle.loads(content)
 
     def load(self) -> Framework:
         gc.disable()  # an import makes many objects and no garbage

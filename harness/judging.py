@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from rnnconform.planning import Plan
-from rnnconform.reports.diff import CUT_SHORT, gist, known_in, uncovered, worsened
+from rnnconform.reports.baseline import CUT_SHORT, gist, known_in
 from rnnconform.reports.results import DEVIATIONS, Finding, Result, Symptom, Value
 from rnnconform.rules import Rule, explain
 from rnnconform.space import Case
@@ -44,11 +44,9 @@ def judge(result: Result, plan: Plan) -> None:
     result.known = list(dict.fromkeys(rule.title for rule in rules if rule))
     if rules and all(rule and rule.unsupported for rule in rules):
         result.outcome = "unsupported"
-    if before := plan.baseline.get(result.key):
-        titles = [rule.title if rule else None for rule in rules]
-        old_news = uncovered(before, titles, plan.known_to_baseline)
+    if plan.baseline and plan.before(result):
         void = any(cause.symptom.void and not cause.rule for cause in found)
-        result.unexpected = void or (worsened(before, result) and not old_news)
+        result.unexpected = void or plan.baseline.is_worse(result, explained=all(rules))
     else:
         result.unexpected = any(_is_news(rule, plan) for rule in rules)
 
@@ -57,22 +55,47 @@ def _is_news(rule: Rule | None, plan: Plan) -> bool:
     return rule is None or (plan.selection.strict and not rule.unsupported)
 
 
-def findings(results: Iterable[Result], plan: Plan, scripts: Mapping[str, str]) -> list[Finding]:
+def findings(results: Sequence[Result], plan: Plan, scripts: Mapping[str, str]) -> list[Finding]:
     groups: dict[tuple[str, bool], dict[tuple[str, str], tuple[Result, Cause]]] = defaultdict(dict)
-    for result in results:
+    blocked = [result for result in results if result.blocked_by]
+    for result in (result for result in results if not result.blocked_by):
         found = list(causes(plan.rules, result))
-        if before := plan.baseline.get(result.key):
-            old = _old_causes(result, plan)
-            old |= plan.known_to_baseline if before.outcome in CUT_SHORT else set()
+        if plan.baseline and (before := plan.before(result)):
+            old = _old_causes(result, plan) | plan.baseline.hidden_faults
+            old |= plan.baseline.seen_faults if before.outcome in CUT_SHORT else set()
             news = {cause.key for cause in found} - old or {cause.key for cause in found}
         else:
             news = {cause.key for cause in found if _is_news(cause.rule, plan)}
         for cause in found:
             unexpected = result.unexpected and cause.key in news
             groups[cause.key, unexpected].setdefault(result.key, (result, cause))
-    return ranked(
-        _finding(*key, list(group.values()), plan, scripts) for key, group in groups.items()
-    )
+    made = [_finding(*key, list(group.values()), plan, scripts) for key, group in groups.items()]
+    for result in blocked:
+        finding = next(f for f in made if f.unexpected and result.blocked_by in f.results)
+        finding.results.append(result.key)
+    return ranked(made)
+
+
+def mark_blocked(results: Sequence[Result]) -> None:
+    """Makes one fault fail one check: a check that relies on one that raised could not be made.
+
+    The check that it relies on stays unexpected, so the verdict cannot change.
+    """
+    raised = [result for result in results if result.unexpected and result.outcome == "error"]
+
+    def blocker(result: Result) -> Result | None:
+        checks = suite_of(result.id).checks
+        relied_on = next(check.relies_on for check in checks if check.name == result.check)
+        modes = ("eager", result.axes["mode"])
+        found = (r for name in relied_on for r in raised if r.check == name)
+        return next((other for other in found if other.axes["mode"] in modes), None)
+
+    for result in raised:
+        if first := blocker(result):
+            while earlier := blocker(first):
+                first = earlier
+            result.unexpected, result.blocked_by = False, first.key
+            result.known = [f"It cannot be made while {first.check} raises"]
 
 
 def ranked(found: Iterable[Finding]) -> list[Finding]:
@@ -92,7 +115,7 @@ def _finding(
 ) -> Finding:  # fmt: skip
     def size(member: tuple[Result, Cause]) -> tuple[object, ...]:
         result, cause = member
-        before = plan.baseline.get(result.key)
+        before = plan.before(result)
         is_example = cause.rule and cause.rule.example == result.id
         return bool(before and before.symptoms), not is_example, result.id.count(","), result.id
 
@@ -116,6 +139,9 @@ def _finding(
         cause=key,
         shrunk=bool(rule and rule.example == result.id and key in scripts),
     )
+    if rule:
+        finding.nature, finding.source = rule.nature, rule.source
+        finding.unmeasured = rule.is_unmeasured_on(plan.target)
     if (
         unexpected
         and not symptom.void
@@ -129,7 +155,7 @@ def _finding(
 
 
 def _old_causes(result: Result, plan: Plan) -> set[str]:
-    before = plan.baseline.get(result.key)
+    before = plan.before(result)
     return {cause.key for cause in causes(plan.rules, before)} if before else set()
 
 
@@ -166,10 +192,15 @@ def stale(results: Sequence[Result], plan: Plan) -> list[str]:
     whole = len(ran) == len(results) and selection.tier != "smoke"
     whole &= not (selection.where or selection.cases or selection.shard or selection.factory)
 
+    def is_mended(rule: Rule) -> bool:
+        return rule.title not in used and rule.example in ids - deviating
+
     def is_stale(rule: Rule) -> bool:
         if rule.unsupported:
             return any(map(rule.covers, working.values()))
         if rule.title in used or rule.symptom[0].like == KERAS_AT_FAULT:
+            return False
+        if any(other.title == rule.hidden_by and not is_mended(other) for other in plan.rules):
             return False
         if rule.title in exemplified:  # unless another fault hides this one
             return rule.example in ids and rule.example not in deviating

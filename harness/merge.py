@@ -6,10 +6,10 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from rnnconform.coverage import coverage
 from rnnconform.investigate import join_findings
-from rnnconform.planning import coverage
 from rnnconform.reports import results
-from rnnconform.reports.diff import known_in
+from rnnconform.reports.baseline import known_in
 from rnnconform.reports.errors import BadInput
 from rnnconform.reports.results import Finding, Run
 
@@ -45,7 +45,7 @@ def merge(files: Sequence[Path]) -> Run:
         complete=all(shard.complete for shard in shards),
         command=re.sub(r" --shard=\S+", "", first.command),
         seconds=max(shard.seconds for shard in shards),
-        coverage=coverage(first.selection.tier, found),
+        coverage=coverage(first.selection, first.target, found),
         stale=sorted({title for shard in shards for title in shard.stale} - used),
         fixed=[key for shard in shards for key in shard.fixed],
         problem=next((shard.problem for shard in shards if shard.problem), ""),

@@ -1,11 +1,14 @@
 """The options of a run, written once for the command line, pytest and Python."""
 
 import argparse
+import ast
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
+
+from rnnconform.reports.errors import BadInput
 
 PYTEST_PREFIX = "rnnconform-"
 
@@ -31,6 +34,7 @@ class Options:
     factory: str | None = None
     step: str | None = None
     features: int = 3
+    arg: Sequence[str] = ()
 
 
 _HELP = {
@@ -53,11 +57,12 @@ _HELP = {
     "factory": ("MODULE:NAME", "check this cell or layer in place of Keras's"),
     "step": ("MODULE:NAME", "a NumPy step function for the cell to agree with"),
     "features": ("N", "the width of the cell's input (default 3)"),
+    "arg": ("NAME=VALUE", "an argument for the cell's constructor; repeatable"),
 }
 _NUMBERS = {"seed": int, "features": int, "timeout": float, "shrink_seconds": float}
 TARGET = ("keras", "backend", "device", "keras_src")
 PLAN = ("tier", "where", "case", "seed", "shard", "rules", *TARGET, "factory", "step")
-EXPLAIN = (*TARGET, "seed", "rules", "out", "shrink_seconds", "factory", "step", "features")
+EXPLAIN = (*TARGET, "seed", "rules", "out", "shrink_seconds", "factory", "step", "features", "arg")
 EVERY = tuple(_HELP)
 
 
@@ -90,6 +95,25 @@ def arguments(options: Options, prefix: str = "") -> list[str]:
             values = value if isinstance(value, list | tuple) else [value]
             words += [f"{flag}={each}" for each in values]
     return words
+
+
+def factory_arguments(words: Sequence[str]) -> dict[str, Any]:
+    """Reads each NAME=VALUE of --arg. A value that is no Python literal is a string."""
+    given: dict[str, Any] = {}
+    for word in words:
+        name, equals, text = (part.strip() for part in word.partition("="))
+        if not (name.isidentifier() and equals):
+            raise BadInput(f"--arg {word} is not NAME=VALUE. Write it as --arg units=8.")
+        if name in given:
+            raise BadInput(f"--arg gives {name} twice. Give it once.")
+        # As a string, "false" would be true.
+        if text.lower() in ("true", "false", "none"):
+            text = text.capitalize()
+        try:
+            given[name] = ast.literal_eval(text)
+        except (ValueError, TypeError, SyntaxError, MemoryError, RecursionError):
+            given[name] = text
+    return given
 
 
 def shown(path: str | Path) -> str:

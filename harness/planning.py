@@ -3,8 +3,7 @@
 import hashlib
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
-from functools import cached_property
+from dataclasses import dataclass
 from importlib.machinery import PathFinder
 from importlib.util import find_spec
 from pathlib import Path
@@ -13,15 +12,16 @@ import msgspec
 
 from rnnconform import rules as rule_files
 from rnnconform import targets
-from rnnconform.covering import Cube, cover
-from rnnconform.options import Options
+from rnnconform.covering import cover
+from rnnconform.options import Options, factory_arguments
 from rnnconform.reports import results
-from rnnconform.reports.diff import known_in
+from rnnconform.reports.baseline import Baseline
 from rnnconform.reports.errors import BadInput, one_of
-from rnnconform.reports.results import Coverage, Result, Run, Selection, Target, Value
+from rnnconform.reports.results import Result, Run, Selection, Target, Value
 from rnnconform.rules import Rule
-from rnnconform.space import Case, describe
-from rnnconform.suite import TIERS, axes, every_suite, suite_of, suites
+from rnnconform.solver import outside, simplest_case
+from rnnconform.space import Case, Condition, Space, describe
+from rnnconform.suite import TIERS, Suite, axes, every_suite, suite_of, suites
 
 MAX_CASES = 100_000
 MAX_SHARDS = 1000
@@ -34,11 +34,11 @@ class Plan:
     selection: Selection
     rules: list[Rule]
     cases: dict[str, Case]
-    baseline: dict[tuple[str, str], Result] = field(default_factory=dict)
+    baseline: Baseline | None = None
 
-    @cached_property
-    def known_to_baseline(self) -> set[str]:
-        return known_in(self.baseline.values())
+    def before(self, result: Result) -> Result | None:
+        """The same result in the baseline, if there is one."""
+        return self.baseline.results.get(result.key) if self.baseline else None
 
     def blank_results(self) -> list[Result]:
         """One for every check that is owed, including those of the baseline."""
@@ -47,7 +47,8 @@ class Plan:
             for case_id, case in self.cases.items()
             for check in suite_of(case_id).checks_of(case)
         }
-        owed |= {key: None for key in self.baseline if key[0] in self.cases}
+        if self.baseline:
+            owed |= {key: None for key in self.baseline.results if key[0] in self.cases}
         return [Result(at, check, dict(self.cases[at]), "not_run", 0.0) for at, check in owed]
 
 
@@ -56,11 +57,11 @@ def make_plan(options: Options) -> Plan:
     rules = rule_files.load([*rule_files.shipped(), *options.rules], target)
     restriction, shard = _restriction(options.where), _shard(options.shard)
     tier = options.tier and one_of("tier", options.tier, TIERS)
-    if (options.seed or 0) < 0:
-        raise BadInput("--seed cannot be negative.")
+    if not 0 <= (options.seed or 0) < 2**63:
+        raise BadInput("--seed cannot be negative, or have more than 18 digits.")
     _require_findable(options)
     selection = Selection(tier or "gate", options.seed or 0, strict=options.strict)
-    selection.factory = options.factory
+    selection.factory, selection.arguments = options.factory, sorted(options.arg)
     selection.where = describe(restriction).split()
     baseline = _baseline(options, tier) if options.baseline else None
     if baseline:
@@ -86,7 +87,9 @@ def make_plan(options: Options) -> Plan:
     judged_by = [list(cases), rules, [(r.key, r.outcome) for r in before.values()]]
     selection.digest = hashlib.sha256(msgspec.json.encode(judged_by)).hexdigest()[:16]
     selection.shard = shard
-    return Plan(target, selection, rules, _share(cases, *shard) if shard else cases, before)
+    ours = _share(cases, *shard) if shard else cases
+    earlier = Baseline(baseline, rule_files.hidden_faults(rules)) if baseline else None
+    return Plan(target, selection, rules, ours, earlier)
 
 
 def _planned(
@@ -107,6 +110,7 @@ def _planned(
         found = cover(space, goals, within, avoid, selection.seed)
         if suite.fused and target.device == "gpu":
             found += cover(space, goals, {**suite.fused, **within}, avoid, selection.seed)
+        found += _cases_for_idle_checks(suite, space, found, within, known)
         if selection.tier != "smoke":
             examples = [rule.example for rule in rules if rule.example.split(",")[0] == name]
             found += [
@@ -120,11 +124,34 @@ def _planned(
     return {case_id: case for _, case_id, case in sorted(cases, key=lambda each: each[:2])}
 
 
+def _cases_for_idle_checks(
+    suite: Suite,
+    space: Space,
+    planned: list[Case],
+    restriction: Condition,
+    faulty: Sequence[Condition],
+) -> list[Case]:
+    """Cases for the checks that the goals left with none, or with only known-faulty ones."""
+    added: list[Case] = []
+    for check in suite.checks:
+        ruled_out = [*check.unless, *outside(space, restriction)]
+        for avoided in faulty, ():
+            usable = (case for case in planned + added if not any(map(case.meets, avoided)))
+            if any(map(check.applies_to, usable)):
+                break
+            if case := simplest_case(space, check.needs, [*ruled_out, *avoided]):
+                added.append(case)
+                break
+    return added
+
+
 def _require_findable(options: Options) -> None:
     if not 1 <= options.features <= MAX_FEATURES:
         raise BadInput(f"--features must be between 1 and {MAX_FEATURES}.")
-    if options.step and not options.factory:
-        raise BadInput("--step belongs to a cell. Use `rnnconform check`.")
+    if (options.step or options.arg) and not options.factory:
+        name = "--step" if options.step else "--arg"
+        raise BadInput(f"{name} belongs to a cell. Use `rnnconform check`.")
+    factory_arguments(options.arg)
     for name in filter(None, [options.factory, options.step]):
         found = re.fullmatch(r"(\w+)(?:\.\w+)*(?<!\.py):\w+", name)
         if not found:
@@ -212,25 +239,6 @@ def _baseline(options: Options, tier: str | None) -> Run:
     for name, asked in [("tier", tier), ("seed", options.seed)]:
         if asked not in (None, had := getattr(run.selection, name)):
             raise BadInput(f"the baseline ran --{name} {had}, not {asked}. Leave --{name} out.")
-    if run.selection.factory != options.factory:
+    if (run.selection.factory, run.selection.arguments) != (options.factory, sorted(options.arg)):
         raise BadInput(f"the baseline {path} checked something else. Use one of the same command.")
     return run
-
-
-def coverage(tier: str, found: Iterable[Result]) -> Coverage:
-    """A combination is reached only in a case whose main checks all passed."""
-    cases: dict[str, Case] = {}
-    spoilt = set()
-    every = every_suite()
-    main = {(name, check.name) for name, s in every.items() for check in s.checks if check.main}
-    for result in found:
-        cases[result.id] = Case(result.axes)
-        if result.outcome != "pass" and (result.axes.get("suite"), result.check) in main:
-            spoilt.add(result.id)
-    total = Coverage()
-    for name, suite in every.items():
-        if ours := {at: case for at, case in cases.items() if case["suite"] == name}:
-            cube = Cube(suite.space, suite.goals[one_of("tier", tier, TIERS)])
-            total.planned += cube.count(ours.values())
-            total.reached += cube.count(case for at, case in ours.items() if at not in spoilt)
-    return total

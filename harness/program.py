@@ -8,22 +8,12 @@ import linecache
 import re
 import textwrap
 from contextlib import ExitStack
-from pathlib import Path
 from types import CodeType, ModuleType
 from typing import Any
 
 import numpy as np
 
-from rnnconform.reports.results import Symptom
-
-
-class Raised(Exception):
-    """The program raised. The check that needed it cannot go on."""
-
-    def __init__(self, stage: str, error: BaseException) -> None:
-        name, self.error = type(error).__name__, error
-        self.symptom = Symptom(stage, "exception", exception=name, message=cause(error))
-        super().__init__(self.symptom.text)
+from rnnconform.blame import PROGRAM_FILE_PREFIX, Raised, blamed
 
 
 class Program:
@@ -64,13 +54,13 @@ class Program:
         try:
             return eval(_compiled(source, kind), self.names)
         except Exception as error:
-            raise Raised(stage, error) from error
+            raise blamed(stage, error) from error
 
 
 @functools.lru_cache(maxsize=4096)
 def _compiled(source: str, kind: str) -> CodeType:
     # AutoGraph and tracebacks look the source up by its file name.
-    name = f"<case {hash(source):x}>"
+    name = f"{PROGRAM_FILE_PREFIX}{hash(source):x}>"
     linecache.cache[name] = (len(source), None, (source + "\n").splitlines(keepends=True), name)
     return compile(source, name, kind, optimize=0)
 
@@ -84,19 +74,3 @@ def literal(value: Any) -> str:
             numbers = re.sub(r"inf|nan", r"np.\g<0>", str(value.astype(float).round(12).tolist()))
         return f"np.array({numbers}, {value.dtype.name!r})"
     return repr(value)
-
-
-_FRAMING = re.compile(
-    r"\x1b\[\d+m"
-    r"|Exception encountered when calling .*"
-    r"|(?s:(Call a|A)rguments received by .*)"
-    r"|in user code:|Graph execution error:|Detected at node .*|\{\{function_node .*?\}\}"
-    r"|(?m:^ *File \".*, in .*  \*+\n.*$)"
-    r"|(?m:^ *File \".*(\n {8}.*)?$)"
-)
-
-
-def cause(error: BaseException | str) -> str:
-    """The message, without the stack traces and argument lists that frameworks wrap it in."""
-    message = " ".join(_FRAMING.sub("", str(error)).split())
-    return message.replace(f"{Path.home()}/", "~/")[:400]

@@ -1,18 +1,28 @@
 """Known faults and the capability table: which deviations are expected, and why."""
 
+import functools
 import io
 import re
 import tomllib
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any, Literal, get_args
 
 import msgspec
 from msgspec import Struct
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
 from rnnconform.reports.errors import BadInput, one_of, unknown
-from rnnconform.reports.results import Kind, Result, Symptom, Target, Value
+from rnnconform.reports.results import (
+    HiddenFault,
+    Kind,
+    Nature,
+    Result,
+    Symptom,
+    Target,
+    Value,
+    is_release_in,
+)
 from rnnconform.reports.storage import read_limited
 from rnnconform.space import Axis, Condition
 from rnnconform.suite import axes, every_suite, folder, suite_of
@@ -21,23 +31,33 @@ from rnnconform.targets import BACKENDS, DEVICES
 FORMAT = 1
 LIMIT_MB = 2
 NUMERIC = ("values", "nan")
-When = dict[str, Value | list[Value]]
+When = dict[str, Value | list[Value] | dict[Literal["not"], Value | list[Value]]]
+# The stage `entry` of a pattern stands for whichever of these a case enters its model by.
+ENTRY_STAGES = ("call", "predict", "evaluate", "fit", "export")
+# The newest release of each generation of Keras that the shipped rules were measured on.
+NEWEST_MEASURED = {3: "3.16.0", 2: "2.22.0"}
+# tomllib needs memory that grows with the square of a dotted key's length.
+MAX_KEY_PARTS = 16
+_LONG_KEY = re.compile(
+    rf"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){{{MAX_KEY_PARTS}}}"""
+)
 
 
 class Pattern(Struct, forbid_unknown_fields=True):
     """What a symptom must be. `message` is a part of the symptom's. A list offers a choice."""
 
-    stage: str = ""
-    output: str | list[str] = []  # a list once loaded, like `message`
+    stage: str | list[str] = []  # a list once loaded, like `output` and `message`
+    output: str | list[str] = []
     kind: str = ""
     exception: str = ""
     message: str | list[str] = []
     like: str = ""
 
     def fits(self, symptom: Symptom, mistake: str) -> bool:
-        exact = ("stage", "kind", "exception")
+        exact = ("kind", "exception")
         return (
             self.like == mistake
+            and symptom.stage in (self.stage or [symptom.stage])
             and all(getattr(self, key) in ("", getattr(symptom, key)) for key in exact)
             and symptom.output in (self.output or [symptom.output])
             and any(part in symptom.message for part in self.message or [""])
@@ -55,15 +75,22 @@ class Rule(Struct, forbid_unknown_fields=True):
     spoils: list[dict] | None = None  # cases that a plan should not rely on; by default, `when`
     example: str = ""  # the id of the smallest case
     confirmed: str = ""  # where the maintainers confirmed it
+    nature: Nature = "fault"
+    source: str = ""  # where its makers say what they meant
+    hidden_by: str = ""  # the title of another fault, beside which this one cannot show
+    shipped: bool = False
     unsupported: bool = False  # set for entries of a capability table
 
     def applies(self, target: Target) -> bool:
-        version = re.split(r"\.?[^\d.]", target.version)[0]  # a fork may add anything to it
         return (
-            version in SpecifierSet(self.keras)
+            is_release_in(target, self.keras)
             and target.backend in (self.backend or BACKENDS)
             and self.device in ("", target.device)
         )
+
+    def is_unmeasured_on(self, target: Target) -> bool:
+        """Whether the target is so new that the fault may have been fixed, and have come back."""
+        return self.shipped and is_release_in(target, f">{NEWEST_MEASURED[target.generation]}")
 
     def covers(self, result: Result) -> bool:
         # A fault of Keras is no excuse for our own layers.
@@ -98,20 +125,40 @@ def likely_mistakes(rules: Iterable[Rule]) -> list[tuple[str, Condition]]:
     ]
 
 
+def hidden_faults(rules: Sequence[Rule]) -> list[HiddenFault]:
+    """The faults that these rules say another hides, with the releases on which it does."""
+    releases = {rule.title: rule.keras for rule in rules}
+    hidden = [
+        HiddenFault(rule.title, rule.hidden_by, releases[rule.hidden_by])
+        for rule in rules
+        if rule.hidden_by in releases
+    ]
+    return list(dict.fromkeys(hidden))
+
+
+@functools.cache
 def shipped() -> list[Path]:
     return sorted(folder().glob("rules/*.toml"))
 
 
 def load(paths: Iterable[str | Path], target: Target | None = None) -> list[Rule]:
     rules = [rule for path in paths for rule in _read(Path(path))]
+    titles = {rule.title for rule in rules}
+    for rule in rules:
+        if rule.hidden_by and rule.hidden_by not in titles:
+            raise unknown(f"title in hidden_by of {rule.title!r}:", rule.hidden_by, titles)
     return [rule for rule in rules if target is None or rule.applies(target)]
 
 
 def _read(path: Path) -> list[Rule]:
     try:
         content = io.BytesIO(read_limited(path, LIMIT_MB))
-        tables = tomllib.loads(io.TextIOWrapper(content, "utf-8-sig").read())
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError, RecursionError) as error:
+        text = io.TextIOWrapper(content, "utf-8-sig").read()
+        if _LONG_KEY.search(text):
+            raise BadInput(f"{path} has a dotted key of more than {MAX_KEY_PARTS} parts. Mend it.")
+        tables = tomllib.loads(text)
+        repr(tables)  # raises on an integer with more digits than Python will print
+    except (ValueError, RecursionError) as error:
         raise BadInput(
             f"{path} is not TOML in UTF-8 ({error}). Mend it or save it again."
         ) from None
@@ -132,6 +179,8 @@ def _read(path: Path) -> list[Rule]:
             except (BadInput, msgspec.ValidationError) as error:
                 title = f" ({entry['title']!r})" if "title" in _keys(entry) else ""
                 raise BadInput(f"{path}, entry {number}{title}: {error}") from None
+    for rule in rules:
+        rule.shipped = path in shipped()
     return rules
 
 
@@ -146,7 +195,7 @@ def _keys(entry: Any) -> list[str]:
 
 
 def _convert(entry: Any, kind: type[Struct]) -> Any:
-    names = [name for name in kind.__struct_fields__ if name != "unsupported"]
+    names = [name for name in kind.__struct_fields__ if name not in ("unsupported", "shipped")]
     for key in _keys(entry):
         if key not in names:
             raise unknown("key", key, names)
@@ -186,13 +235,18 @@ def _condition(table: Any) -> dict[str, list[Value]]:
     condition = {}
     for name, values in msgspec.convert(table, When).items():
         axis = known[one_of("axis", name, known)]
-        condition[axis.name] = [axis.parse(value) for value in _listed(values)]
+        if isinstance(values, dict):
+            condition[axis.name] = axis.but(*map(axis.parse, _listed(values.get("not", []))))
+        else:
+            condition[axis.name] = [axis.parse(value) for value in _listed(values)]
     return condition
 
 
 def _pattern(table: Any, rule: Rule) -> Pattern:
     pattern: Pattern = _convert(table, Pattern)
-    pattern.stage, pattern.message = pattern.stage.lower(), _listed(pattern.message)
+    stages = [stage.lower() for stage in _listed(pattern.stage) if stage]
+    pattern.stage = [*stages, *ENTRY_STAGES] if "entry" in stages else stages
+    pattern.message = _listed(pattern.message)
     pattern.output = [output.lower() for output in _listed(pattern.output)]
     if pattern.kind:
         pattern.kind = one_of("kind", pattern.kind, get_args(Kind))

@@ -6,7 +6,7 @@ A domain is a bit set over an axis's values, with one more bit for "does not app
 import copy
 from collections.abc import Iterable, Sequence
 
-from rnnconform.space import Condition, Space
+from rnnconform.space import Case, Condition, Space
 
 Domains = list[int]
 Forbidden = tuple[tuple[int, int], ...]  # (axis, bits): no case may lie within all of them
@@ -116,3 +116,20 @@ def outside(space: Space, restriction: Condition) -> Sequence[Condition]:
         {name: [value for value in values.get(name, [None]) if value not in allowed]}
         for name, allowed in restriction.items()
     ]
+
+
+def simplest_case(
+    space: Space, required: Condition | None = None, forbidden: Iterable[Condition] = ()
+) -> Case | None:
+    """The valid case with the earliest values that meets `required` and nothing `forbidden`."""
+    solver = Solver(space, [*outside(space, required or {}), *forbidden])
+    domains, chosen = solver.start(), {}
+    if not solver.solvable(domains):
+        return None
+    for position, axis in enumerate(space.axes):
+        for bit, value in enumerate(axis.values):
+            narrowed = solver.narrow(domains, (position, 1 << bit))
+            if solver.solvable(narrowed):
+                domains, chosen[axis.name] = narrowed, value
+                break
+    return space.case(chosen)

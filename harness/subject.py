@@ -10,15 +10,24 @@ from typing import Any, ClassVar, TypeVar
 import numpy as np
 
 from rnnconform.adapters import Framework
+from rnnconform.blame import OurTrouble, Raised, broke_while_raising
 from rnnconform.compare import TOLERANCES, Tolerance, difference
-from rnnconform.program import Program, Raised, literal
+from rnnconform.program import Program, literal
 from rnnconform.reports.results import Kind, Symptom
+from rnnconform.reports.text import printable
 from rnnconform.space import Case, Condition
 
 S = TypeVar("S", bound="Subject")
 Mistakes = frozenset[str]
 KERAS_AT_FAULT = "stock_cell_fails_too"  # the mistake of a symptom that the control shares
 Expected = Callable[[Any], Any]  # from a reference to what it gives
+
+REFUSED_PROPERLY = """\
+try:
+    {}
+except Exception as error:
+    if type(error).__name__ not in {} or {!r} not in str(error):
+        raise"""
 
 
 @dataclass
@@ -36,10 +45,10 @@ def once(step: Callable[[S], None]) -> Callable[[S], None]:
             try:
                 step(self)
                 self.done[step] = None
-            except Raised as raised:
-                self.done[step] = raised
-        if failure := self.done[step]:
-            raise failure
+            except (Raised, OurTrouble) as failure:
+                self.done[step] = failure
+        if earlier_failure := self.done[step]:
+            raise earlier_failure
 
     return shared
 
@@ -57,7 +66,7 @@ class Subject:
         self.program = Program()
         self.backend.adopt(self.program)
         self.tolerance: Tolerance = TOLERANCES["float32"]
-        self.done: dict[object, Raised | None] = {}
+        self.done: dict[object, Exception | None] = {}
         self.evidence: list[Evidence] = []
         self.comparisons = 0
         self._references: dict[Mistakes, Any] = {}
@@ -67,6 +76,11 @@ class Subject:
     @classmethod
     def prepare(cls, framework: Framework) -> None:
         """Runs once in a process, before any case. Raises BadInput if no case could run."""
+
+    @classmethod
+    def can_take(cls, case: Case, framework: Framework) -> bool:
+        """Whether the case means anything for what `prepare` found."""
+        return True
 
     def control(self) -> "Subject | None":
         """The same case with Keras's own code in place of a user's, if there is any."""
@@ -113,9 +127,12 @@ class Subject:
 
         vars(watched)["call"] = self.backend.untraced(spy)
         try:
-            yield
+            with self.backend.watching_compiles():
+                yield
         finally:
             del vars(watched)["call"]
+        if seen[-1:] == ["graph"] and not self.backend.has_compiled(watched):
+            seen.append("eager")
         if not seen and self.backend.current_mode() == "session":
             seen.append("session")  # a v1 model runs the graph that wiring it made
         if seen[-1:] != [self.case["mode"]]:
@@ -191,21 +208,20 @@ class Subject:
             self.saw(symptom, lambda: _demand(expression, symptom.text) if scripted else "")
 
     def expect_refusal(
-        self, name: str, statement: str, exceptions: Sequence[str] = (), saying: str = ""
+        self, name: str, statement: str, exceptions: Sequence[str], saying: str = ""
     ) -> None:
-        """The statement raises: if they are given, one of these exceptions and these words."""
+        """The statement raises one of these exceptions on purpose, and with these words."""
         self.comparisons += 1
         try:
             self.do(statement)
         except Raised as raised:
             seen = raised.symptom
-            fits = (not exceptions or seen.exception in exceptions) and saying in seen.message
-            if not fits:
+            fits = seen.exception in exceptions and saying in seen.message
+            if not fits or broke_while_raising(raised.error):
                 self.program.steps.pop()
-                caught = f"({', '.join(exceptions) or 'Exception'},)"
-                test = f"try:\n    {statement}\nexcept {caught} as error:\n    "
+                test = REFUSED_PROPERLY.format(statement, list(exceptions), saying)
                 seen.output = name
-                self.saw(seen, lambda: test + f"if {saying!r} not in str(error): raise")
+                self.saw(seen, lambda: statement if fits else test)
                 return
             self.program.steps[-1] = f"try:\n    {statement}\nexcept Exception:\n    pass"
         else:
@@ -214,6 +230,7 @@ class Subject:
             self.saw(Symptom("call", "accepted", name, message="is not refused"), lambda: test)
 
     def saw(self, symptom: Symptom, ending: Callable[[], str] = str) -> None:
+        symptom.output = printable(symptom.output)  # it may be the name of a user's weight
         steps = len(self.program.steps)
         self.evidence.append(Evidence(symptom, lambda: self.program.script(steps, ending())))
 

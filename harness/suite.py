@@ -21,12 +21,16 @@ class Check:
     statement: Callable[[Any], None]
     needs: Condition
     unless: Sequence[Condition]
-    main: bool  # a case counts towards coverage only if its main checks pass
+    main: bool  # whether it judges the numbers that the case exists for
     advice: str  # what a failure means, and what usually causes it
+    relies_on: Sequence[str] = ()  # checks that, if they raise, make this one raise too
 
     @property
     def name(self) -> str:
         return self.statement.__name__
+
+    def applies_to(self, case: Case) -> bool:
+        return case.meets(self.needs) and not any(map(case.meets, self.unless))
 
 
 @dataclass
@@ -43,25 +47,34 @@ class Suite:
         return next((each.advice for each in self.checks if each.name == check), "")
 
     def checks_of(self, case: Case) -> list[Check]:
-        return [
-            check
-            for check in self.checks
-            if case.meets(check.needs) and not any(map(case.meets, check.unless))
-        ]
+        return [check for check in self.checks if check.applies_to(case)]
 
 
 def conformance(
     *suites: Suite, needs: Condition | None = None, unless: Sequence[Condition] = (),
-    main: bool = False, advice: str = "",
+    main: bool = False, advice: str = "", relies_on: Sequence[str] = (),
 ) -> Callable[[Statement], Statement]:  # fmt: skip
     """Makes a function of a subject into a check of these suites' cases that meet `needs`."""
 
     def register(statement: Statement) -> Statement:
+        for condition in [needs or {}, *unless]:
+            _require_known(condition, suites, statement.__name__)
         for suite in suites:
-            suite.checks.append(Check(statement, needs or {}, unless, main, advice))
+            suite.checks.append(Check(statement, needs or {}, unless, main, advice, relies_on))
         return statement
 
     return register
+
+
+def _require_known(condition: Condition, suites: Sequence[Suite], check: str) -> None:
+    """No case meets a misspelt axis or value, so it would silently turn a check off."""
+    for name, values in condition.items():
+        found = [axis for suite in suites for axis in suite.space.axes if axis.name == name]
+        if not found:
+            raise ValueError(f"The check {check} names the axis {name!r}, which its suites lack.")
+        for value in values:
+            if value is not None and not any(value in axis.accepted for axis in found):
+                raise ValueError(f"The check {check} names {name}={value!r}, which no case has.")
 
 
 def suites(own_cell: bool = False) -> dict[str, Suite]:

@@ -15,14 +15,20 @@ import msgspec
 
 from rnnconform import xla_cache
 from rnnconform.adapters import Framework, framework_for
+from rnnconform.blame import core_message
 from rnnconform.options import Options
-from rnnconform.program import Program, cause
+from rnnconform.program import Program
 from rnnconform.reports.errors import BadInput, one_of
 from rnnconform.reports.results import Target
 
 PACKAGES = ("keras", "tf_keras")
 BACKENDS = ("tensorflow", "jax", "torch")
 DEVICES = ("cpu", "gpu")
+# Variables that change what a framework computes or whether it compiles. A run ignores them.
+STRAY_SETTING = re.compile(
+    r"KERAS_.*|JAX_(?!PLATFORMS).*|TORCH(DYNAMO|_COMPILE)_.*|AUTOGRAPH_.*|TF_XLA_FLAGS"
+    r"|TF2_BEHAVIOR|TF_DETERMINISTIC_OPS|TF_ENABLE_(CONTROL_FLOW|COND|WHILE|TENSOR_ARRAY)_V2"
+)
 
 
 def legacy_keras_chosen() -> bool:
@@ -100,6 +106,8 @@ def environment(target: Target) -> dict[str, str]:
 
 def load(target: Target, source: str | None, cache: bool) -> tuple[Framework, Target]:
     """Imports the target, and completes its description. Refuses any other Keras."""
+    for name in [name for name in os.environ if STRAY_SETTING.fullmatch(name)]:
+        del os.environ[name]
     os.environ.update(environment(target))
     if source:
         sys.path.insert(0, source)
@@ -111,7 +119,7 @@ def load(target: Target, source: str | None, cache: bool) -> tuple[Framework, Ta
             framework = framework_for(target)
             Program().do(framework.keras.header, "import")
     except Exception as error:  # a broken install can raise anything
-        why = cause(error)
+        why = core_message(error)
         raise BadInput(f"cannot import {target.name}: {why}. Mend that install.") from error
     keras = importlib.import_module(target.package)
     asked = package_folder(target.package, source)

@@ -1,6 +1,5 @@
 """The pytest side of running cases: one item for each, which reports check by check."""
 
-import faulthandler
 import os
 from collections.abc import Iterator
 from pathlib import Path
@@ -15,7 +14,12 @@ from rnnconform.execute import run_case
 from rnnconform.job import Job
 from rnnconform.judging import causes
 from rnnconform.reports.errors import BadInput
+from rnnconform.reports.text import printable
 from rnnconform.rules import Rule
+from rnnconform.space import Case
+from rnnconform.suite import suite_of
+from rnnconform.watchdog import Watchdog
+from rnnconform.xla_cache import can_break
 
 PHASE = "rnnconform"  # of the reports that carry our messages
 GROWTH_MB = 700  # frameworks never free what they compiled, so a worker that has grown is replaced
@@ -27,7 +31,9 @@ class Worker:
         self.framework: Framework | None = None
         self.scripted: set[str] = set()
         self.exemplified = {rule.title for rule in job.rules if rule.example in job.cases}
-        self.stacks = Path(os.devnull).open("w")  # noqa: SIM115
+        self.watchdog = Watchdog()
+        # Only another process could try a case again without the cache.
+        job.cache &= replaceable or job.target.backend != "tensorflow"
 
     def pytest_collect_file(self, file_path: Path, parent: pytest.Collector) -> Any:
         if file_path.parts[-2:] == ("suites", "matrix.py"):
@@ -35,7 +41,7 @@ class Worker:
         return None
 
     def pytest_unconfigure(self) -> None:
-        self.stacks.close()
+        self.watchdog.close()
 
     def run(self, item: pytest.Item) -> None:
         def tell(**message: Any) -> None:
@@ -45,39 +51,40 @@ class Worker:
             report.message = text  # type: ignore[attr-defined]
             item.ihook.pytest_runtest_logreport(report=report)
 
-        # The watchdog is a thread in C, so it also ends a hang in native code.
-        def watch(seconds: float) -> None:
-            faulthandler.dump_traceback_later(seconds, exit=True, file=self.stacks)
-
         try:
             if self.framework is None:
-                watch(max(self.job.timeout, 600))
-                self.framework = self.job.load()
+                with self.watchdog.while_importing(self.job.timeout):
+                    self.framework = self.job.load()
                 self.memory_limit = _megabytes() + GROWTH_MB
             if self.replaceable and _megabytes() > self.memory_limit:
                 tell(retiring=True)
                 os._exit(0)
-            tell(started=self.job.target)
-            watch(self.job.timeout)
-            self._run(item.name, self.framework, tell)
+            tell(started=self.job.target, cached=self.job.cache)
+            with self.watchdog.limit(self.job.timeout):
+                self._run(item.name, self.framework, tell)
         except BadInput as error:
-            tell(problem=str(error))
-        finally:
-            faulthandler.cancel_dump_traceback_later()
+            tell(problem=printable(error))
 
     def _run(self, case_id: str, framework: Framework, tell: Any) -> None:
         shown: dict[str, tuple[Rule, str]] = {}  # the first check to show each known fault
+        suite = suite_of(case_id)
+        if not suite.subject.can_take(suite.space.parse(case_id), framework):
+            tell(inapplicable=True)
         for result, _ in run_case(case_id, self.job.seed, framework):
+            found = list(causes(self.job.rules, result))
+            unexplained = result.trouble or not all(cause.rule for cause in found)
+            if unexplained and self.job.cache and can_break(self.job.target, Case(result.axes)):
+                os._exit(0)  # the controller hands the case to a worker that has no cache
             tell(result=result)
-            for cause in causes(self.job.rules, result):
+            for cause in found:
                 if cause.rule and not cause.rule.unsupported:
                     shown.setdefault(cause.key, (cause.rule, result.check))
         for title, (rule, check) in shown.items():
             # A rule's example gives the shortest script. Any case will do if that is not planned.
             if case_id == rule.example or title not in self.scripted | self.exemplified:
                 self.scripted.add(title)
-                if found := self.job.attempt(framework, case_id, check, title):
-                    tell(script=[title, found[2]])
+                if again := self.job.attempt(framework, case_id, check, title):
+                    tell(script=[title, again[2]])
 
 
 def _megabytes() -> int:

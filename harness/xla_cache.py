@@ -1,7 +1,8 @@
 """XLA's own cache of compiled programs, kept between runs.
 
 Its key is the program itself. So it skips only a compile: every case is still traced, run and
-compared, and a changed Keras gives another program and misses.
+compared, and a changed Keras gives another program and misses. A damaged entry or a full disk
+makes TensorFlow fail, so a compiled case that fails with the cache is run again without it.
 """
 
 import contextlib
@@ -15,6 +16,7 @@ import numpy as np
 from packaging.version import Version
 
 from rnnconform.reports.results import Target
+from rnnconform.space import Case
 
 LIMIT_MB = 512
 OLDEST = Version("2.22")  # with the cache on, TensorFlow 2.15 compiles nothing for a CPU
@@ -25,6 +27,7 @@ def root() -> Path:
 
 
 def enable(target: Target) -> None:
+    """Call this before the backend is imported."""
     if target.backend == "torch" or target.device != "cpu":
         return
     with contextlib.suppress(OSError, ImportError):  # a run needs no cache
@@ -39,14 +42,27 @@ def enable(target: Target) -> None:
             os.environ.update(_settings(target.backend, folder))
 
 
+def can_break(target: Target, case: Case) -> bool:
+    """Whether a bad cache could make this case fail. JAX checks its entries, and only warns."""
+    # On a CPU, Keras compiles a channels_first convolution with XLA in every mode.
+    compiled = case["mode"] == "xla" or case["data_format"] == "channels_first"
+    return compiled and target.backend == "tensorflow"
+
+
 def _settings(backend: str, folder: Path) -> dict[str, str]:
     if backend == "jax":  # which compiles in eager mode too, and keeps only slow compiles unasked
         return {
             "JAX_COMPILATION_CACHE_DIR": str(folder),
             "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0",
         }
-    flag = f'--tf_xla_persistent_cache_directory="{folder}"'
-    return {"TF_XLA_FLAGS": f"{os.environ.get('TF_XLA_FLAGS', '')} {flag}".strip()}
+    return {"TF_XLA_FLAGS": f'--tf_xla_persistent_cache_directory="{folder}"'}
+
+
+def clear() -> None:
+    """Drops every entry, since one of them has been seen to break a case."""
+    for file in root().glob("*/*"):
+        with contextlib.suppress(OSError):
+            file.unlink()
 
 
 def trim() -> None:

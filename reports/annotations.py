@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from rnnconform.reports.results import Run
+from rnnconform.reports.text import printable
 
 LIMIT = 10  # GitHub shows no more for one step
 
@@ -30,4 +31,4 @@ def workflow_commands(run: Run) -> Iterator[str]:
 
 
 def _escaped(text: str) -> str:
-    return text.replace("%", "%25").replace("\r", "%0D").replace("\n", "%0A")
+    return printable(text).replace("%", "%25").replace("\r", "%0D").replace("\n", "%0A")

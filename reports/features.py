@@ -11,7 +11,9 @@ STATES = {
     "wrong": ("✗", "wrong result"),
     "crash": ("☠", "crashes"),
     "error": ("!", "raises"),
+    "accepts": ("○", "missing refusal"),
     "unsupported": ("⊘", "unsupported"),
+    "unpromised": ("~", "not promised"),
     "pass": ("✓", "works"),
     "untested": ("?", "not tested"),
 }  # the worst first
@@ -120,8 +122,10 @@ class Standing:
 Table = dict[Feature, Standing]
 
 
-def state_of(outcome: str) -> str:
-    return "crash" if outcome == "timeout" else outcome
+def state_of(finding: Finding) -> str:
+    """The key in STATES under which a finding is shown."""
+    renamed = {"timeout": "crash", "missing refusal": "accepts", "not promised": "unpromised"}
+    return renamed.get(finding.label, finding.label)
 
 
 def _blamed(finding: Finding, feature: Feature) -> bool:
@@ -172,7 +176,7 @@ def standings(run: Run) -> Table:
             blamed = {f.id: f for f in shown if number in owners[f.id]}
             standing.findings |= dict.fromkeys(blamed)
             counts = standing.grid[cell]
-            for state in {state_of(f.outcome) for f in blamed.values()}:
+            for state in {state_of(f) for f in blamed.values()}:
                 counts[state] += 1
             # A case that another fault spoilt shows nothing about this feature.
             if own and all(result.outcome == "pass" for result in own):

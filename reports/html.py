@@ -37,13 +37,13 @@ def _target(run: Run, name: str) -> dict[str, Any]:
         "Versions": f"{target.name} {target.backend_version}, {target.device}",
         "Plan": " ".join([f"tier {selection.tier}, seed {selection.seed}", *selection.where]),
         "Results": tally(run.results),
-        "Coverage": run.coverage.text,
+        "Coverage": ". ".join([run.coverage.text, *run.coverage.gaps]),
         "Reproduce": run.command,
     }
     findings = [
         {
             **msgspec.structs.asdict(finding),
-            "state": state_of(finding.outcome),
+            "state": state_of(finding),
             "results": len(finding.results),
             "needs": finding.needs_text,
             "text": finding.symptom.text,

@@ -5,24 +5,25 @@ from collections.abc import Sequence
 from xml.etree.ElementTree import Element, SubElement, tostring
 
 from rnnconform.reports.results import Result, Run
-from rnnconform.reports.templates import labels, legal_xml
+from rnnconform.reports.templates import labels
+from rnnconform.reports.text import printable
 
 
 def document(runs: Sequence[Run]) -> bytes:
     root = Element("testsuites")
     for run, name in zip(runs, labels(runs), strict=True):
-        suite, counts = SubElement(root, "testsuite", name=legal_xml(name)), Counter[str]()
+        suite, counts = SubElement(root, "testsuite", name=printable(name)), Counter[str]()
         for result in run.results:
-            names = {"classname": legal_xml(result.id), "name": legal_xml(result.check)}
+            names = {"classname": printable(result.id), "name": printable(result.check)}
             case = SubElement(suite, "testcase", names, time=str(result.seconds))
             if result.outcome != "pass":
                 tag, message = _verdict(result)
                 counts[tag] += 1
-                inner = SubElement(case, tag, message=legal_xml(message))
-                inner.text = None if tag == "skipped" else legal_xml(run.rerun(result.id))
+                inner = SubElement(case, tag, message=printable(message))
+                inner.text = None if tag == "skipped" else printable(run.rerun(result.id))
         if run.status == 2:  # or a reader of this file alone would see a pass
             case = SubElement(suite, "testcase", classname="rnnconform", name="verdict")
-            SubElement(case, "error", message=legal_xml(run.verdict))
+            SubElement(case, "error", message=printable(run.verdict))
             counts["error"] += 1
         totals = {"failures": counts["failure"], "errors": counts["error"], "tests": len(suite)}
         totals["skipped"] = counts["skipped"]

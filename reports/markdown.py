@@ -4,7 +4,8 @@ from collections.abc import Iterable, Sequence
 
 from rnnconform.reports.features import FEATURES, STATES, Standing, Table
 from rnnconform.reports.results import Run
-from rnnconform.reports.templates import counted, labels, markdown, tally
+from rnnconform.reports.templates import labels, tally, unmeasured_notice
+from rnnconform.reports.text import counted, markdown
 
 SHOWN = 5
 
@@ -25,15 +26,28 @@ def summary(runs: Sequence[Run]) -> str:
                 f"  - Rerun: {markdown(run.rerun(finding.case)[:600])}",
             ]
         details += [f"- and {len(unexpected) - SHOWN} more"] * (len(unexpected) > SHOWN)
+        details += _caveats(run, name)
     if len(runs) == 1:
         (run,) = runs
-        known = sum(not f.unexpected and f.outcome != "unsupported" for f in run.findings)
+        known = sum(not f.unexpected and f.is_fault for f in run.findings)
         details += [
             "",
             f"Known faults: {known}. Fixed: {len(run.fixed)}. Stale rules: {len(run.stale)}. "
             f"{run.coverage.text}. Command: {markdown(run.command[:600])}",
         ]
     return "\n".join([*lines, *details, ""])
+
+
+def _caveats(run: Run, name: str) -> list[str]:
+    """What a verdict does not cover: checks that did not run, and faults excused on trust."""
+    lines = []
+    for gap in run.coverage.gaps:
+        lines += ["", markdown(f"{name}: {gap}.")]
+    trusted = [f for f in run.findings if f.unmeasured and f.is_fault and not f.unexpected]
+    if trusted:
+        lines += ["", markdown(f"{unmeasured_notice(run, len(trusted))}:"), ""]
+        lines += [f"- {markdown(finding.title)}" for finding in trusted]
+    return lines
 
 
 def compatibility(runs: Sequence[Run], tables: Sequence[Table]) -> str:

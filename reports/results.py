@@ -1,6 +1,7 @@
 """The stored form of a run: `results.json`."""
 
 import codecs
+import re
 import shlex
 from collections import Counter
 from pathlib import Path
@@ -8,11 +9,14 @@ from typing import Literal, get_args
 
 import msgspec
 from msgspec import Struct
+from packaging.specifiers import SpecifierSet
 
 from rnnconform.reports.errors import BadInput
 from rnnconform.reports.storage import read_limited, write_atomically
 
 FORMAT = 1
+# Goes up when a check becomes stricter, so that an older baseline's pass is not taken at its word.
+REVISION = 1
 LIMIT_MB = 1024
 FILE, PREVIOUS = "results.json", "results.previous.json"
 
@@ -22,6 +26,7 @@ Kind = Literal[
     "values", "nan", "absent", "unwanted", "shape", "dtype", "type", "structure", "setting",
     "accepted", "exception", "crash", "timeout",
 ]  # fmt: skip
+Nature = Literal["fault", "intended", "outside_contract"]
 OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
 DEVIATIONS: tuple[Outcome, ...] = ("wrong", "error", "crash", "timeout")
 
@@ -48,6 +53,12 @@ class Target(Struct, frozen=True):
         return f"{self.package} {self.version}{commit} on {self.backend}{device}"
 
 
+def is_release_in(target: Target, releases: str) -> bool:
+    """Whether the target's version lies in a range such as ">=3,<3.16"."""
+    release = re.split(r"\.?[^\d.]", target.version)[0]  # a fork may add anything to it
+    return release in SpecifierSet(releases)
+
+
 class Symptom(Struct, omit_defaults=True):
     """One way in which a check failed."""
 
@@ -61,15 +72,23 @@ class Symptom(Struct, omit_defaults=True):
     got: str = ""
     expected: str = ""
     errors: list[list[float]] = []  # the size by row and step
+    fingerprint: list[float] = []  # sums over what was seen, which move if any element does
+    noise: float = 0.0  # how far rounding alone can move those sums
+    by_chance: bool = False  # whether the numbers differ from run to run
+
+    @property
+    def manner(self) -> tuple[str, ...]:
+        """Where and how the check failed, without any numbers."""
+        return self.stage, self.kind, self.output, self.exception
 
     @property
     def signature(self) -> tuple[str, ...]:
-        return self.stage, self.kind, self.output, self.exception, self.like
+        return *self.manner, self.like
 
     @property
     def void(self) -> bool:
         """Whether the check was not made as asked, and so says nothing about the target."""
-        return self.stage == "harness" or self.exception == "WrongMode"
+        return self.exception == "WrongMode"
 
     @property
     def text(self) -> str:
@@ -91,6 +110,8 @@ class Result(Struct, omit_defaults=True, gc=False):
     known: list[str] = []  # titles of the rules or capability entries that explain the symptoms
     unexpected: bool = False
     warnings: list[str] = []
+    blocked_by: tuple[str, str] | None = None  # the result whose exception makes this one raise too
+    trouble: str = ""  # an error of rnnconform or of the machine, which cut the check short
 
     @property
     def key(self) -> tuple[str, str]:
@@ -113,6 +134,21 @@ class Finding(Struct):
     script: str | None = None
     cause: str = ""  # what its symptoms share; findings of two shards are joined by it
     shrunk: bool = False  # if not, `needs` is only what the deviating cases have in common
+    nature: Nature = "fault"
+    source: str = ""  # where its makers say what they meant
+    unmeasured: bool = False  # a rule excuses it on a release newer than any that was measured
+
+    @property
+    def label(self) -> str:
+        """The outcome in the words that reports use."""
+        if self.nature == "outside_contract":
+            return "not promised"
+        return "missing refusal" if self.symptom.kind == "accepted" else self.outcome
+
+    @property
+    def is_fault(self) -> bool:
+        """Whether the target fails to do something that it promises."""
+        return self.outcome != "unsupported" and self.nature != "outside_contract"
 
     @property
     def needs_text(self) -> str:
@@ -123,11 +159,28 @@ class Coverage(Struct):
     """Counts of the combinations of axis values that the tier asks for."""
 
     planned: int = 0
-    reached: int = 0  # in a case whose main checks passed
+    reached: int = 0  # in a case whose checks all passed
+    suites_not_run: list[str] = []
+    checks_not_run: dict[str, list[str]] = {}  # for each suite that ran
 
     @property
     def text(self) -> str:
         return f"{self.reached} of {self.planned} planned combinations ran in a case that passed"
+
+    @property
+    def gaps(self) -> list[str]:
+        """Sentences that name whatever applies to the target and did not run."""
+        lists = {f"Checks of {suite}": checks for suite, checks in self.checks_not_run.items()}
+        lists["Suites"] = self.suites_not_run
+        return [f"{what} not run: {', '.join(names)}" for what, names in lists.items() if names]
+
+
+class HiddenFault(Struct, frozen=True):
+    """A known fault that cannot show on some releases, because another fault is in its way."""
+
+    title: str
+    by: str  # the title of the other fault
+    keras: str  # the releases that have the other fault
 
 
 class Selection(Struct):
@@ -141,6 +194,7 @@ class Selection(Struct):
     factory: str | None = None
     shard: tuple[int, int] | None = None
     digest: str = ""  # of the whole plan, the rules and the baseline
+    arguments: list[str] = []  # of the factory, as NAME=VALUE
 
 
 class Run(Struct):
@@ -157,6 +211,8 @@ class Run(Struct):
     fixed: list[tuple[str, str]] = []
     problem: str = ""  # why the run stopped early
     command_for_case: str = "rnnconform run"  # with the options that one case needs
+    revision: int = 0
+    hidden: list[HiddenFault] = []
 
     def rerun(self, case_id: str) -> str:
         return f"{self.command_for_case} --case={shlex.quote(case_id)}"

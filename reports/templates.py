@@ -1,6 +1,5 @@
 """What the renderers share. Text from a run is escaped for wherever it goes."""
 
-import re
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
@@ -8,26 +7,20 @@ from pathlib import Path
 import jinja2
 
 from rnnconform.reports.results import OUTCOMES, Result, Run
-
-
-def markdown(text: object) -> str:
-    """One line, with no character that could begin markup, a link or a mention."""
-    line = " ".join(str(text).split())
-    line = re.sub(r"[\\`*_\[\]|~#$!]", r"\\\g<0>", line)
-    return re.sub(r"[&<>@]|:(?=\S)|(?<=www)\.", lambda found: f"&#{ord(found[0])};", line)
-
-
-def legal_xml(text: object) -> str:
-    return re.sub("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]", "\ufffd", str(text))
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'s' * (count != 1)}"
+from rnnconform.reports.text import counted
 
 
 def tally(results: Sequence[Result]) -> str:
     counts = Counter(result.outcome for result in results)
     return ", ".join(f"{counts[o]} {o.replace('_', ' ')}" for o in OUTCOMES if counts[o])
+
+
+def unmeasured_notice(run: Run, count: int) -> str:
+    """Introduces the faults that rules excuse on a release that nobody has measured."""
+    return (
+        f"Excused on trust: {counted(count, 'known fault')}. Keras {run.target.version} is newer "
+        "than any release that the rules were measured on, so one may have been fixed and come back"
+    )
 
 
 def labels(runs: Sequence[Run]) -> list[str]:

@@ -4,22 +4,32 @@ import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import rich.progress
 from rich import box
 from rich.console import Console
 from rich.table import Table
+from rich.text import Text
 
 from rnnconform.reports.annotations import annotated
 from rnnconform.reports.diff import Diff
 from rnnconform.reports.results import Finding, Result, Run
-from rnnconform.reports.templates import counted, tally
+from rnnconform.reports.templates import tally, unmeasured_notice
+from rnnconform.reports.text import counted, printable
 
 SHOWN = 10
 
 
+class _PlainConsole(Console):
+    """Never lets a control character from a run reach the terminal."""
+
+    def render_str(self, text: str, **options: Any) -> Text:
+        return super().render_str(printable(text), **options)
+
+
 def _console(stderr: bool = False) -> Console:
-    return Console(stderr=stderr, markup=False, highlight=False, emoji=False, soft_wrap=True)
+    return _PlainConsole(stderr=stderr, markup=False, highlight=False, emoji=False, soft_wrap=True)
 
 
 class Progress:
@@ -93,18 +103,21 @@ def summarise(run: Run, out: str | Path) -> None:
         cases = counted(len({result.id for result in run.results}), "case")
         console.print(f"{run.target.name}: {cases} in {run.seconds:g} s; {tally(run.results)}")
         console.print(f"Coverage: {run.coverage.text}")
+        for gap in run.coverage.gaps:
+            console.print(gap)
         console.print(f"Report: {Path(out, 'report.html')}")
     sys.stdout.flush()
     console.print(run.verdict, style=["bold green", "bold red", "bold yellow"][run.status])
 
 
 def _findings(console: Console, run: Run) -> None:
-    known = [f for f in run.findings if not f.unexpected and f.outcome != "unsupported"]
-    if known:
-        console.print(f"Not failing the run: {counted(len(known), 'known fault')}")
-        for finding in known[:SHOWN]:
-            console.print(_line(finding, len(finding.results)))
-        console.print("  ... and more in the report\n" * (len(known) > SHOWN))
+    excused = [f for f in run.findings if not f.unexpected and f.outcome != "unsupported"]
+    known = [finding for finding in excused if finding.is_fault and not finding.unmeasured]
+    _excused(console, f"Not failing the run: {counted(len(known), 'known fault')}", known, SHOWN)
+    unmeasured = [finding for finding in excused if finding.is_fault and finding.unmeasured]
+    _excused(console, unmeasured_notice(run, len(unmeasured)), unmeasured, len(unmeasured))
+    outside = [finding for finding in excused if not finding.is_fault]
+    _excused(console, "Not failing the run: what Keras never promised", outside, SHOWN)
     for title in run.stale:
         console.print(f"Stale rule, which explained nothing or whose cases pass: {title}")
     _listed(console, "Fixed since the baseline", run.fixed)
@@ -115,14 +128,24 @@ def _findings(console: Console, run: Run) -> None:
         console.print(f"... and {len(unexpected) - SHOWN} more findings in the report\n")
 
 
+def _excused(console: Console, heading: str, findings: Sequence[Finding], limit: int) -> None:
+    if findings:
+        console.print(heading)
+        for finding in findings[:limit]:
+            console.print(_line(finding, len(finding.results)))
+        console.print("  ... and more in the report\n" if len(findings) > limit else "")
+
+
 def show_finding(finding: Finding, run: Run, with_script: bool = False) -> None:
     """A script is alone on the standard output, so that it can be sent to a file and run."""
     console = _console(stderr=with_script)
     console.print(f"[{finding.id}] {finding.title}", style="bold")
-    console.print(f"  {finding.outcome}, in {counted(len(finding.results), 'result')}")
+    console.print(f"  {finding.label}, in {counted(len(finding.results), 'result')}")
     console.print(f"  {finding.check}: {finding.symptom.text}")
     if finding.reason:
         console.print(f"  {finding.reason}")
+    if finding.source:
+        console.print(f"  source: {finding.source}")
     if finding.needs:
         console.print(f"  {'needs' if finding.shrunk else 'seen with'}: {finding.needs_text}")
     console.print(f"  rerun: {run.rerun(finding.case)}\n")
@@ -154,7 +177,7 @@ def show_diff(diff: Diff, before: Run, after: Run) -> None:
 
 
 def _line(finding: Finding, results: int) -> str:
-    return f"  {finding.outcome:7} {finding.title} ({counted(results, 'result')})"
+    return f"  {finding.label:15} {finding.title} ({counted(results, 'result')})"
 
 
 def _listed(console: Console, title: str, keys: Sequence[tuple[str, str]]) -> None:

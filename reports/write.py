@@ -1,8 +1,10 @@
 """The files of a report folder."""
 
+import fcntl
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from rnnconform.reports import html, junit, markdown, results
@@ -10,9 +12,34 @@ from rnnconform.reports.errors import BadInput
 from rnnconform.reports.features import standings
 from rnnconform.reports.results import Run
 from rnnconform.reports.storage import write_atomically
-from rnnconform.reports.templates import TEMPLATES, counted, labels, legal_xml
+from rnnconform.reports.templates import TEMPLATES, labels
+from rnnconform.reports.text import counted, printable
 
 RENDERED = ("report.html", "summary.md", "compatibility.md", "junit.xml", "badge.svg")
+
+
+@contextmanager
+def reserved(out: Path) -> Iterator[None]:
+    """Keeps other commands out of the folder. The system frees it even if this one is killed."""
+    try:
+        out.mkdir(parents=True, exist_ok=True)
+        folder = os.open(out, os.O_RDONLY)
+    except OSError as error:
+        raise _unwritable(out, error) from error
+    try:
+        try:
+            fcntl.flock(folder, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise BadInput(
+                f"another run is writing to {out}. Wait for it, or choose another --out."
+            ) from None
+        yield
+    finally:
+        os.close(folder)
+
+
+def _unwritable(out: Path, error: OSError) -> BadInput:
+    return BadInput(f"cannot write in {out}: {error.strerror}. Choose another --out.")
 
 
 def rehearse(run: Run, out: Path) -> None:
@@ -25,13 +52,12 @@ def rehearse(run: Run, out: Path) -> None:
 def make_way(out: Path) -> None:
     """Sets an earlier run aside, so that it is neither lost nor taken for the coming one."""
     try:
-        out.mkdir(parents=True, exist_ok=True)
         if (out / results.FILE).is_file() and not _is_unfinished(out / results.FILE):
             (out / results.FILE).replace(out / results.PREVIOUS)
         for name in RENDERED:
             (out / name).unlink(missing_ok=True)
     except OSError as error:
-        raise BadInput(f"cannot write in {out}: {error.strerror}. Choose another --out.") from error
+        raise _unwritable(out, error) from error
 
 
 def _is_unfinished(path: Path) -> bool:
@@ -66,9 +92,9 @@ def report(runs: Sequence[Run], out: Path) -> None:
 
 
 def _badge(run: Run, name: str) -> str:
-    faults = sum(finding.outcome != "unsupported" for finding in run.findings)
+    faults = sum(finding.is_fault for finding in run.findings)
     passed = (counted(faults, "known fault"), "#9a6700") if faults else ("conforms", "#1a7f37")
     text, colour = [passed, ("unexpected faults", "#cf222e"), ("no verdict", "#656d76")][run.status]
     return TEMPLATES.get_template("badge.svg.jinja").render(
-        name=legal_xml(name), text=text, colour=colour
+        name=printable(name), text=text, colour=colour
     )

@@ -31,7 +31,7 @@ def converts_to_the_layers_dtype(s: Converted) -> None:
 def failed_conversion_is_reported(s: Converted) -> None:
     s.build()
     s.do(ARRAY_LIKE, "construct")
-    s.expect_refusal("conversion", "rnn(Lazy(x))", saying="too large to convert")
+    s.expect_refusal("conversion", "rnn(Lazy(x))", ["RuntimeError"], "too large to convert")
 
 
 @conformance(CONVERSIONS, needs=when(use="variable"), main=True)

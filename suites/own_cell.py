@@ -5,13 +5,14 @@ from functools import partial
 
 import numpy as np
 
-from rnnconform.program import Raised
+from rnnconform.blame import blamed
 from rnnconform.reference_impl.oracle import loop
 from rnnconform.space import when
 from rnnconform.subjects.own_cell import OWN_CELL, POLICIES, ROWS, STEPS, Own, initial_state, load
 from rnnconform.suite import conformance
 
 PLAIN = when(trial="plain", mode="eager")
+RUNS = ("works_in_a_layer", "works_when_compiled")
 
 
 def expect_parts(s: Own, got: str, expected: Sequence[np.ndarray], stage: str = "call") -> None:
@@ -23,10 +24,25 @@ def expect_parts(s: Own, got: str, expected: Sequence[np.ndarray], stage: str = 
 def agrees_with_stepping(s: Own) -> None:
     s.run()
     expect_parts(s, "result['parts']", s.reference())
+    if s.mask is not None and s.as_given and not s.evidence:
+        ignores_masked_steps(s, s.mask)
+
+
+def ignores_masked_steps(s: Own, mask: np.ndarray) -> None:
+    """For a layer with no cell to step: other values at the masked steps change nothing."""
+    s.tensors("other", [np.where(mask[..., None], s.x, -s.x).astype("float32"), mask])
+    s.rewind()
+    s.do("altered = run(other)['parts']", "next call")
+    s.program.bind("real", mask & mask[:, ::-1])  # in whichever direction the layer runs
+    for i, part in enumerate(s.reference()):
+        is_sequence = part.ndim > 2 and part.shape[1] == STEPS
+        expected = part[s.value("real")] if is_sequence else part
+        got = f"{s.backend.numpy}(altered[{i}])" + ("[real]" if is_sequence else "")
+        s.expect("output", got, partial(lambda expected, _: expected, expected), "next call")
 
 
 @conformance(
-    OWN_CELL, needs=PLAIN,
+    OWN_CELL, needs=PLAIN, relies_on=RUNS,
     advice="The cell's declared sizes are not its real ones. state_size must list the size of "
     "each state that call returns, and output_size is needed if the output is not the first state.",
 )  # fmt: skip
@@ -40,18 +56,19 @@ def declared_sizes(s: Own) -> None:
 
 
 @conformance(
-    OWN_CELL, needs=PLAIN,
+    OWN_CELL, needs=PLAIN, relies_on=RUNS,
     advice="Two inference calls on the same data differ. Usually dropout or noise ignores "
     "`training`, or call keeps something on self that belongs in the state.",
 )  # fmt: skip
 def repeatable_inference(s: Own) -> None:
     s.run()
+    s.rewind()
     s.do("again = run(inputs)['parts']", "next call")
     expect_parts(s, "again", s.arrays(s.value("result['parts']")), "next call")
 
 
 @conformance(
-    OWN_CELL, needs=PLAIN,
+    OWN_CELL, needs=PLAIN, relies_on=RUNS,
     advice="A row's result depends on the other rows of its batch. Usually a mean, a norm or a "
     "softmax has no axis, or runs over axis 0.",
 )  # fmt: skip
@@ -61,6 +78,7 @@ def rows_are_independent(s: Own) -> None:
         others = -s.x[:, ::-1] / 2
         others[row] = s.x[row]
         s.tensors("others", [others.astype("float32")])
+        s.rewind()
         s.do(f"kept_row = [y[{row}] for y in run(others)['parts']]")
         expect_parts(s, "kept_row", [y[row] for y in s.arrays(s.value("result['parts']"))])
 
@@ -74,7 +92,10 @@ def trial(
             also(s)
 
     check.__name__ = name
-    conformance(OWN_CELL, needs=when(**needs), main=True, advice=advice)(check)  # type: ignore[arg-type]
+    relied_on = RUNS[: RUNS.index(name)] if name in RUNS else RUNS
+    if name in ("inside_bidirectional", "save_round_trip"):
+        relied_on += ("config_round_trip",)
+    conformance(OWN_CELL, needs=when(**needs), main=True, advice=advice, relies_on=relied_on)(check)  # type: ignore[arg-type]
 
 
 def other_sizes(s: Own) -> None:
@@ -156,21 +177,26 @@ trial(
 
 
 @conformance(
-    OWN_CELL, needs=when(trial=("plain", "float64")),
+    OWN_CELL, needs=when(trial=("plain", "float64")), relies_on=(*RUNS, "dtype_policy"),
     advice="A gradient is not the slope of the cell's own output. Usually a stop_gradient, a wrong "
     "custom gradient, or a detour through NumPy cuts the path.",
 )  # fmt: skip
 def gradients_match_finite_differences(s: Own) -> None:
-    """Along one random direction for the input and for each weight."""
     s.run_with_gradients()
-    step, slack = (1e-6, 1e-4) if s.value("rnn.cell.compute_dtype") == "float64" else (3e-3, 2e-2)
+    expect_slopes(s, s.expected)
+
+
+def expect_slopes(s: Own, outputs_of: Callable[[np.ndarray], Sequence[np.ndarray]]) -> None:
+    """Along one random direction, the gradient by the input and by each weight is the slope."""
+    computing = "rnn.cell" if s.given.has_cell else "rnn"
+    precise = s.value(f"{computing}.compute_dtype") == "float64"
+    step, slack = (1e-6, 1e-4) if precise else (3e-3, 2e-2)
     floats = [y.dtype.kind == "f" for y in s.arrays(s.value("result['parts']"))]
     assign = s.value(f"lambda w, value: {s.keras.assign.format('w', 'value')}")
 
     def total(x: np.ndarray) -> float:
-        return sum(
-            np.sin(y.astype(float)).sum() for y, f in zip(s.expected(x), floats, strict=True) if f
-        )
+        outputs = zip(outputs_of(x), floats, strict=True)
+        return sum(np.sin(y.astype(float)).sum() for y, is_float in outputs if is_float)
 
     middle, random = total(s.x), np.random.default_rng(s.seed)
     for i, weight in enumerate([None, *s.value("weights")]):
@@ -198,7 +224,7 @@ def gradients_match_finite_differences(s: Own) -> None:
 
 
 @conformance(
-    OWN_CELL, needs=when(trial="oracle"), main=True,
+    OWN_CELL, needs=when(trial="oracle"), main=True, relies_on=RUNS,
     advice="The cell does not compute what your NumPy step function does. Compare the two line by "
     "line: the order of the gates and of the states is the usual slip.",
 )  # fmt: skip
@@ -209,5 +235,99 @@ def agrees_with_your_step_function(s: Own) -> None:
     try:
         sequence = loop.scan(lambda x, states: step(x, states, weights), s.x, start).sequence
     except Exception as error:
-        raise Raised("your step function", error) from error
+        raise blamed("your step function", error) from error
     expect_parts(s, "result['parts'][:1]", [sequence])
+
+
+@conformance(
+    OWN_CELL, needs=when(trial="training"), main=True, relies_on=RUNS,
+    advice="The cell fails with training=True. Look at what call does only in training, such as "
+    "dropout, noise or the update of a statistic.",
+)  # fmt: skip
+def works_in_training(s: Own) -> None:
+    s.run()
+    first = s.arrays(s.value("result['parts']"))
+    shapes = [part.shape for part in s.inferred_before]
+    s.expect_equal("outputs", "[tuple(y.shape) for y in result['parts']]", shapes, "shape")
+    expect_finite(s, "output", "result['outputs']", "call")
+    s.rewind()
+    second = s.arrays(s.value("run(inputs)['parts']", "next call"))
+    # Nothing can predict a random draw. Even from a fixed seed, XLA may draw other numbers.
+    if not s.evidence and s.case["mode"] != "xla" and all(map(np.array_equal, first, second)):
+        by_hand = s.expected(s.x, training=True)
+        if all(map(np.array_equal, by_hand, s.expected(s.x, training=True))):
+            expect_parts(s, "result['parts']", by_hand)
+
+
+def expect_finite(s: Own, name: str, arrays: str, stage: str) -> None:
+    each = f"np.isfinite({s.backend.numpy}(each)).all() for each in {arrays} if each is not None"
+    s.expect_true(name, f"all({each})", "is not finite", stage)
+
+
+@conformance(
+    OWN_CELL, needs=when(trial="training"), relies_on=(*RUNS, "works_in_training"),
+    advice="With training=True, a gradient is not the slope of the cell's own output. Usually a "
+    "stop_gradient or a detour through NumPy lies on a path that only training takes.",
+)  # fmt: skip
+def gradients_in_training(s: Own) -> None:
+    s.run_with_gradients()
+    # With the same random draws in each call, even dropout has a slope. A new global seed would
+    # free the generator that a traced function holds.
+    reseed = f"keras.utils.set_random_seed({s.seed})" if s.case["mode"] == "eager" else ""
+    s.do(f"""
+        frozen = [(v, np.array(v.numpy())) for v in rnn.non_trainable_variables]
+        def replay():
+            for variable, value in frozen:
+                {s.keras.assign.format("variable", "value")}
+            {reseed}
+    """)
+
+    def replayed(x: np.ndarray) -> list[np.ndarray]:
+        s.rewind()
+        s.do("replay()")
+        tensor = s.value(s.backend.tensor)(x.astype("float32"))
+        try:
+            return s.arrays(s.value("run")([tensor])["parts"])
+        except Exception as error:
+            raise blamed("next call", error) from error
+
+    repeats = all(map(np.array_equal, replayed(s.x), replayed(s.x)))
+    s.rewind()
+    s.do("replay()\nresult = run(inputs)", "gradients")
+    expect_finite(s, "gradient", "result['gradients']", "gradients")
+    if repeats and not s.evidence:
+        expect_slopes(s, replayed)
+
+
+@conformance(
+    OWN_CELL, needs=when(trial="fit"), main=True, relies_on=(*RUNS, "works_in_training"),
+    advice="A model with this cell cannot be fitted. Usually call uses add_loss or add_metric, or "
+    "keeps a tensor on self. A tensor that is made inside the loop cannot leave it that way.",
+)  # fmt: skip
+def works_in_fit(s: Own) -> None:
+    s.fit()
+    expect_finite(s, "loss", "[np.array(history.history['loss'])]", "fit")
+    expect_finite(s, "weights", "rnn.weights", "fit")
+    if s.value("weights"):
+        pairs = "zip(rnn.weights, weights_before)"
+        moved = f"any(w.trainable and (w.numpy() != old).any() for w, old in {pairs})"
+        s.expect_true("weights", moved, "do not move", "fit")
+
+
+@conformance(
+    OWN_CELL, needs=when(trial=("training", "fit")),
+    relies_on=(*RUNS, "works_in_training", "works_in_fit"),
+    advice="After training, the same weights give other results at inference. Usually call keeps "
+    "a dropout mask, a flag or a counter on self, and inference goes on using it.",
+)  # fmt: skip
+def inference_after_training(s: Own) -> None:
+    if s.trial == "fit":
+        s.fit()
+    else:
+        s.run()
+    # Training may move weights and statistics.
+    restore = s.keras.assign.format("weight", "old")
+    s.do(f"for weight, old in zip(rnn.weights, weights_before): {restore}")
+    s.rewind()
+    s.do(f"inferred = {s.backend.components.format('model(packed(inputs))')}", "inference")
+    expect_parts(s, "inferred", s.inferred_before, "inference")

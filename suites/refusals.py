@@ -33,7 +33,11 @@ def wrong_call(s: Network) -> str:
 @conformance(MISUSE, needs=CALLED, main=True)
 def wrong_call_is_refused(s: Network) -> None:
     s.build()
-    s.expect_refusal(f"call with {s.case['misuse']}", wrong_call(s))
+    # Keras leaves most shapes for the backend's operations to check.
+    refusals = ["ValueError", *s.backend.shape_errors]
+    if s.case["misuse"] in ("low_rank", "short_mask"):  # an axis or a step is missing
+        refusals.append("IndexError")
+    s.expect_refusal(f"call with {s.case['misuse']}", wrong_call(s), refusals)
     if not s.evidence:
         s.do("after = forward(inputs)['outputs']", "next call")
         expect_outputs(s, "after", lambda r: r.first.outputs, "next call")

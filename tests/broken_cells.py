@@ -116,3 +116,55 @@ def stock_gru():
 
 def stock_lstm_cell():
     return keras.layers.LSTMCell(4)
+
+
+class RaisesInTraining(Plain):
+    def call(self, x, states, training=False):
+        if training:
+            raise KeyError("rate")
+        return super().call(x, states)
+
+
+class StopsAGradientInTraining(Plain):
+    def call(self, x, states, training=False):
+        return super().call(x, [ops.stop_gradient(states[0])] if training else states)
+
+
+class DropsAndStopsAGradient(AlwaysDrops):
+    def call(self, x, states, training=False):
+        if training:
+            return super().call(x, [ops.stop_gradient(states[0])])
+        return Plain.call(self, x, states)
+
+
+class AddsALoss(Plain):
+    def call(self, x, states):
+        h, states = super().call(x, states)
+        self.add_loss(0.01 * ops.sum(h**2))
+        return h, states
+
+
+class StaysInTraining(Plain):
+    scale = 1.0
+
+    def call(self, x, states, training=False):
+        if training:
+            self.scale = 2.0
+        return super().call(x * self.scale, states)
+
+
+class LayerWithABrokenConfig(keras.layers.RNN):
+    def __init__(self, units, **kwargs):
+        super().__init__(Plain(units), **kwargs)
+
+
+class IgnoresItsMask(keras.layers.Layer):
+    def __init__(self, **kwargs):
+        super().__init__(**kwargs)
+        self.gru = keras.layers.GRU(4)
+
+    def build(self, shape):
+        self.gru.build(shape)
+
+    def call(self, x, mask=None):
+        return self.gru(x)

@@ -45,6 +45,8 @@ def refusal(tmp_path, monkeypatch, capsys):
         ("run --case layers,layer=gru,layer=lstm", "two values of layer"),
         ("run --where layer=gru,mode=xla", "once for each"),
         ("run --step json:loads", "belongs to a cell"),
+        ("check json:loads --arg units", "not NAME=VALUE"),
+        ("check json:loads --arg a=1 --arg a=2", "twice"),
         ("run --out=", "path is empty"),
         ("plan --teir smoke", "rnnconform plan --help"),
         ("run --shard 4/3", "impossible"),

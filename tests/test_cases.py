@@ -151,7 +151,7 @@ def test_a_check_that_compares_nothing_does_not_pass(framework, monkeypatch):
         subject.run()
 
     monkeypatch.setattr(suite_of("layers"), "checks", [Check(idle, {}, (), True, "")])
-    assert outcomes(framework, "layers")["idle"].outcome == "error"
+    assert outcomes(framework, "layers")["idle"].outcome == "not_run"
 
 
 @pytest.mark.parametrize(

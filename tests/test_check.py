@@ -17,9 +17,9 @@ from rnnconform.subjects.own_cell import Own
 PATH = {"PYTHONPATH": f"{Path(__file__).parent}:{Path(__file__).parents[1] / 'examples'}"}
 
 
-def judged(framework, factory, step=None, where=("mode=eager",), tier="gate"):
+def judged(framework, factory, step=None, where=("mode=eager",), tier="gate", **arguments):
     """Runs in this process, which saves each cell the import of Keras."""
-    framework = replace(framework, own=OwnCell(factory, step, 3))
+    framework = replace(framework, own=OwnCell(factory, step, 3, arguments))
     Own.prepare(framework)
     plan = make_plan(Options(tier, where, factory=factory, step=step))
     for case_id in sorted(plan.cases, key=len):
@@ -34,6 +34,10 @@ def judged(framework, factory, step=None, where=("mode=eager",), tier="gate"):
         *(f"cells:{name}" for name in ("Peephole", "LayerNormalised", "IndRNN", "WeightedAverage")),
         "broken_cells:stock_gru",
         "broken_cells:stock_lstm_cell",
+        "correct_cells:BatchNormalised",
+        "correct_cells:Dropping",
+        "correct_cells:lstm_with_dropout",
+        "correct_cells:stateful_bidirectional_gru",
     ],
 )
 def test_a_correct_cell_passes(framework, factory):
@@ -56,11 +60,34 @@ def test_a_correct_cell_passes(framework, factory):
         ("CountsStepsInPython", "works_when_compiled"),
         ("UsesNumPy", "works_when_compiled"),
         ("KeepsAMatrixOutsideItsWeights", "save_round_trip"),
+        ("RaisesInTraining", "works_in_training"),
+        ("StopsAGradientInTraining", "gradients_in_training"),
+        ("DropsAndStopsAGradient", "gradients_in_training"),
+        ("AddsALoss", "works_in_fit"),
+        ("StaysInTraining", "inference_after_training"),
+        ("IgnoresItsMask", "masking"),
     ],
 )
 def test_a_mistake_fails_the_check_that_names_it(framework, factory, check):
-    found = judged(framework, f"broken_cells:{factory}", where=["mode=eager,graph"])
+    found = judged(framework, f"broken_cells:{factory}", where=["mode=eager,graph"], tier="smoke")
     assert any(result.unexpected and result.check == check for result in found)
+
+
+def test_a_broken_config_fails_one_check(cli):
+    words = ["broken_cells:LayerWithABrokenConfig", "--arg=units=4", "--where=mode=eager", "-n1"]
+    done = cli("check", *words, "--tier=smoke", "--shrink-seconds=0", env=PATH)
+    assert {r.check for r in done.run.results if r.unexpected} == {"config_round_trip"}
+    assert len(done.run.findings) == 1
+    assert "get_config lacks an argument" in done.text
+
+
+def test_a_layer_with_no_cell_is_told_which_checks_need_one(cli):
+    done = cli("check", "correct_cells:bidirectional_lstm", "--tier=smoke", "-n1", env=PATH)
+    assert (done.status, set(done.run.counts)) == (0, {"pass"})
+    assert (
+        "Checks of own_cell not run: stateful_split, unrolling, inside_bidirectional, "
+        "inside_a_stack, agrees_with_your_step_function\n"
+    ) in done.text
 
 
 def test_a_wrong_step_function_is_told_from_a_right_one(framework):

@@ -3,14 +3,16 @@ import itertools
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
+from rnnconform.coverage import coverage
 from rnnconform.covering import Cube, cover
 from rnnconform.options import Options
 from rnnconform.planning import make_plan
 from rnnconform.shrink import needs, shrink
 from rnnconform.space import Axis, Goal, Invalid, Space, when
 from rnnconform.subjects.recurrent import NAMED_LAYERS
-from rnnconform.suite import suite_of
+from rnnconform.suite import conformance, suite_of
 
 
 @st.composite
@@ -74,6 +76,28 @@ def test_smoke_has_every_value_and_each_layer_with_each_option(gate):
     for option in ("seed", "constraints", "unroll", "stateful"):
         turned_on = crossed(smoke, "layer", suite="layers", **{option: True})
         assert turned_on >= {(layer,) for layer in NAMED_LAYERS}
+
+
+@pytest.mark.parametrize("tier", ["smoke", "gate"])
+@pytest.mark.parametrize("factory", [None, "json:loads"])
+def test_every_tier_makes_every_check(tier, factory):
+    plan = make_plan(Options(tier, factory=factory, step=factory))
+    passed = [replace(result, outcome="pass") for result in plan.blank_results()]
+    assert coverage(plan.selection, plan.target, passed).gaps == []
+
+
+def test_a_combination_is_not_reached_where_any_check_failed():
+    plan = make_plan(Options(case=["layers,regularizers"]))
+    found = [replace(result, outcome="pass") for result in plan.blank_results()]
+    assert coverage(plan.selection, plan.target, found).reached
+    next(result for result in found if result.check == "regularization").outcome = "wrong"
+    assert not coverage(plan.selection, plan.target, found).reached
+
+
+@pytest.mark.parametrize("needs", [when(unrol=True), when(mode="xal")])
+def test_a_check_with_a_misspelt_need_is_an_error(needs):
+    with pytest.raises(ValueError, match=r"unrol|xal"):
+        conformance(suite_of("layers"), needs=needs)(lambda subject: None)
 
 
 def test_a_goal_may_ask_for_some_values_alone():

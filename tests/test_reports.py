@@ -14,7 +14,8 @@ from rnnconform.cli import main, parser
 from rnnconform.compare import difference
 from rnnconform.options import shown
 from rnnconform.reports import results, terminal, write
-from rnnconform.reports.diff import compare, same_symptom
+from rnnconform.reports.baseline import same_symptom
+from rnnconform.reports.diff import compare
 from rnnconform.reports.features import standings
 
 STORED = Path(__file__).with_name("stored") / "results-1.json"
@@ -69,7 +70,7 @@ def test_a_folder_stands_for_its_own_run_too(tmp_path):
 
 
 def test_a_smaller_error_beside_an_old_one_is_another_symptom():
-    old, noisy, worse = (difference([[0.5, x]], [[0.0, 0.0]], 1e-5) for x in (0, 1e-3, 0.3))
+    old, noisy, worse = (difference([[0.5, x]], [[0.0, 0.0]], 2e-2) for x in (0, 1e-3, 0.3))
     assert same_symptom(old, noisy)
     assert not same_symptom(old, worse)
 

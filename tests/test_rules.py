@@ -6,8 +6,9 @@ from msgspec.structs import replace
 from rnnconform import judging, rules
 from rnnconform.options import Options
 from rnnconform.planning import make_plan
+from rnnconform.reports.baseline import Baseline
 from rnnconform.reports.errors import BadInput
-from rnnconform.reports.results import Symptom, Target
+from rnnconform.reports.results import Run, Symptom, Target
 
 STORED = Path(__file__).with_name("stored") / "rules-1.toml"
 TEXT = STORED.read_text()
@@ -69,8 +70,12 @@ def test_a_file_as_people_save_it_means_the_same(tmp_path, text):
         ('[{ mode = "xla" }]', "[" * 10_000, "not TOML"),
         ('[{ mode = "xla" }]', '["xla"]', "spoils"),
         ('">=3.15,<4"', '"3.15"', 'Write ">=3.16"'),
+        ("format = 1", "a" + ".a" * 30_000 + " = 1", "dotted key"),
+        ("format = 1", "a" + ' . "a.b"' * 30_000 + " = 1", "dotted key"),
+        ("format = 1", "format = " + "9" * 5000, "not TOML"),
+        ("unroll = true", "unroll = 0x" + "f" * 5000, "not TOML"),
     ],
-    ids=range(14),
+    ids=range(18),
 )
 def test_a_wrong_rule_names_its_file_and_its_cause(tmp_path, old, new, words):
     with pytest.raises(BadInput, match=f"mine.toml.*{words}"):
@@ -134,35 +139,13 @@ def test_the_example_speaks_for_every_entry_of_its_title(tmp_path, case_id, stal
     assert judging.stale(passed, plan) == stale
 
 
-@pytest.mark.parametrize("outcome", ["error", "timeout"])
-@pytest.mark.parametrize(("elsewhere", "unexpected"), [(True, False), (False, True)])
-def test_a_check_that_was_cut_short_may_reach_a_fault_that_the_baseline_has(
-    outcome, elsewhere, unexpected
-):
-    plan = make_plan(Options(case=["layers,layer=gru,unroll"], rules=[STORED]))
-    before, other = (
-        next(r for r in plan.blank_results() if r.check == c) for c in ("outputs", "dtypes")
-    )
-    before.outcome, before.symptoms = outcome, [REFUSED]
-    other.known = ["Our GRU scales its input"] * elsewhere
-    plan.baseline = {result.key: result for result in (before, other)}
-    now = replace(before, outcome="wrong", symptoms=[VALUES])
-    judging.judge(now, plan)
-    assert now.unexpected == unexpected
-
-
 @pytest.mark.parametrize(
-    ("symptom", "unexpected"),
-    [
-        (REFUSED, False),
-        (replace(REFUSED, exception="WrongMode"), True),
-        (replace(REFUSED, stage="harness"), True),
-    ],
+    ("symptom", "unexpected"), [(REFUSED, False), (replace(REFUSED, exception="WrongMode"), True)]
 )
 def test_a_baseline_does_not_excuse_a_check_that_was_never_made(symptom, unexpected):
     plan = make_plan(Options(case=["layers,mode=xla"]))
     result = replace(plan.blank_results()[0], outcome="error", symptoms=[symptom])
-    plan.baseline = {result.key: replace(result)}
+    plan.baseline = Baseline(Run(1, plan.target, [replace(result)], []))
     judging.judge(result, plan)
     assert result.unexpected == unexpected
 

@@ -8,7 +8,7 @@ from __future__ import annotations
 import importlib
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from rnnconform.adapters.generations import Keras2, Keras3
@@ -20,6 +20,16 @@ Shape = tuple[int | None, ...]
 Signature = Sequence[tuple[Shape, str]]
 LAYERS_IN = "{}._flatten_layers()"
 
+# Off TensorFlow, Keras 3.16 and later round float64 to float32 unless they are asked not to.
+X64_MODE = """\
+if hasattr(keras.config, "set_x64_mode"):
+    scope.callback(keras.config.set_x64_mode, keras.config.x64_mode())
+    keras.config.set_x64_mode("explicit_x64")"""
+
+
+def computes_in_float64(case: Case) -> bool:
+    return "float64" in (case["dtype"], case["trial"])
+
 
 class Backend:
     header = ""
@@ -30,6 +40,7 @@ class Backend:
     rebuilt = "keras.tree.pack_sequence_as({}, {})"
     like_symbol = "lambda array, symbol: keras.ops.convert_to_tensor(array)"
     test_bases: tuple[type, ...] = ()  # what Keras 2's TestCase inherits, besides absl's
+    shape_errors: tuple[str, ...] = ()  # how its operations refuse shapes that do not fit
     mask_of = "getattr({}, '_keras_mask', None)"
 
     def begin(self, case: Case) -> str:
@@ -41,6 +52,14 @@ class Backend:
 
     def current_mode(self) -> str:
         raise NotImplementedError
+
+    def watching_compiles(self) -> AbstractContextManager[Any]:
+        """While this is open, the backend notes what `has_compiled` needs to know."""
+        return nullcontext()
+
+    def has_compiled(self, layer: Any) -> bool:
+        """Whether a layer that was traced was compiled too. Only torch can skip parts."""
+        return True
 
     def loops_traced(self) -> int:
         """How many loops the current trace holds, where the backend can tell."""
@@ -89,7 +108,10 @@ class OwnCell:
     factory: str
     step: str | None
     features: int
+    arguments: dict[str, Any] = field(default_factory=dict)
     is_layer: bool = False  # these are found out once Keras is imported
+    unfit_trials: tuple[str, ...] = ()  # those that mean nothing for a layer with no cell
+    has_cell: bool = True
     composite: bool = False
     fed: bool = False  # it reads composite values, which its `make_input` makes
 

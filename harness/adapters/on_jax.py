@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 import jax
 
-from rnnconform.adapters import Backend, Signature
+from rnnconform.adapters import X64_MODE, Backend, Signature, computes_in_float64
+from rnnconform.space import Case
 
 # A JAX function has no side effects, so every variable goes in and its new value comes out.
 PURE = """\
@@ -31,7 +32,13 @@ WITH_GRADIENTS = "dict(result, gradients=[*gradients[0], *gradients[1][:len(weig
 
 class Adapter(Backend):
     header = "import jax"
+    shape_errors = ("TypeError",)
     mask_of = "keras.src.backend.common.masking.get_keras_mask({})"
+
+    def begin(self, case: Case) -> str:
+        if not computes_in_float64(case):
+            return ""
+        return f"scope.callback(jax.config.update, 'jax_explicit_x64_dtypes', 'warn')\n{X64_MODE}"
 
     def make_exact(self) -> None:
         jax.config.update("jax_default_matmul_precision", "highest")  # no TF32

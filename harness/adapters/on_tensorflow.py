@@ -53,6 +53,7 @@ class Adapter(Backend):
     tensor = "tf.constant"
     numpy = "np.asarray"
     flatten = "tf.nest.flatten"
+    shape_errors = ("InvalidArgumentError", "OutOfRangeError")
     like_symbol = LIKE_SYMBOL
     test_bases = (tf.test.TestCase,)
     components = "tf.nest.flatten({}, expand_composites=True)"

@@ -1,16 +1,21 @@
 """The torch backend."""
 
 import itertools
+import re
 import sys
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from typing import Any
+from unittest import mock
 
 import torch
 
-from rnnconform.adapters import Backend, Signature
+from rnnconform.adapters import X64_MODE, Backend, Signature, computes_in_float64
 from rnnconform.program import Program
 from rnnconform.space import Case
 
 _PROGRAMS = itertools.count()
+AROUND_THE_LAYER = re.compile("/(regularizers|optimizers|constraints)/")  # these read weights too
 GRADIENTS = """\
 def run(inputs):
     inputs = [x.detach().requires_grad_(i in {watched}) for i, x in enumerate(inputs)]
@@ -25,16 +30,40 @@ def run(inputs):
 
 class Adapter(Backend):
     header = "import torch"
+    shape_errors = ("RuntimeError",)
+
+    def __init__(self) -> None:
+        self.compiled_inputs: list[Any] = []  # the tensors that this case's compiled graphs read
 
     def make_exact(self) -> None:
         torch.backends.cudnn.allow_tf32 = False
 
     def begin(self, case: Case) -> str:
-        if case["mode"] != "graph":
-            return ""
-        # After eight compiles of one function torch would run it eagerly, and all layers share
-        # Keras's __call__. A reset forgets the count.
-        return "torch.compiler.reset()\ntorch.compiler.config.recompile_limit = 64"
+        self.compiled_inputs = []
+        lines = [X64_MODE] if computes_in_float64(case) else []
+        if case["mode"] == "graph":
+            # After eight compiles of one function torch would run it eagerly, and all layers
+            # share Keras's __call__. A reset forgets the count.
+            lines += ["torch.compiler.reset()", "torch.compiler.config.recompile_limit = 64"]
+        return "\n".join(lines)
+
+    def watching_compiles(self) -> AbstractContextManager[Any]:
+        compile_graph = torch._TorchCompileInductorWrapper.__call__
+
+        def noting_inputs(compiler: Any, graph: Any, inputs: list[Any], **options: Any) -> Any:
+            placeholders = [node for node in graph.graph.nodes if node.op == "placeholder"]
+            for node, tensor in zip(placeholders, inputs, strict=True):
+                if any(not AROUND_THE_LAYER.search(user.stack_trace or "") for user in node.users):
+                    self.compiled_inputs.append(tensor)
+            return compile_graph(compiler, graph, inputs, **options)
+
+        return mock.patch.object(torch._TorchCompileInductorWrapper, "__call__", noting_inputs)
+
+    def has_compiled(self, layer: Any) -> bool:
+        # torch.compile runs whatever it cannot trace eagerly, and that may be the whole layer.
+        if not layer.weights:
+            return bool(self.compiled_inputs)
+        return any(w.value is tensor for w in layer.weights for tensor in self.compiled_inputs)
 
     def adopt(self, program: Program) -> None:
         # torch.compile finds a function's globals by importing its module, once for each name.

@@ -6,7 +6,7 @@ import numpy as np
 
 from rnnconform.adapters import LAYERS_IN
 from rnnconform.adapters.installed import FRAMEWORK, TARGET
-from rnnconform.program import Raised
+from rnnconform.blame import Raised
 from rnnconform.space import Case, Space
 from rnnconform.subject import Subject
 from rnnconform.subjects.common import MODE, MODE_CONSTRAINTS

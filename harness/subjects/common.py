@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from rnnconform.adapters import Signature
-from rnnconform.program import Raised
-from rnnconform.reports.results import Target
+from rnnconform.blame import Raised
+from rnnconform.reports.results import Target, is_release_in
 from rnnconform.space import Axis, Case, Invalid, flag, when
 from rnnconform.subject import Subject, once
 
@@ -23,6 +23,11 @@ def off_tensorflow(target: Target) -> bool:
     return target.backend != "tensorflow"
 
 
+def lacks_float64(target: Target) -> bool:
+    return target.backend == "jax" and is_release_in(target, "<3.16")
+
+
+NO_FLOAT64 = "before Keras 3.16, JAX has float64 only under a process-wide flag"
 MODE = Axis(
     "mode", ("eager", "graph", "xla", "session"), costs={"graph": 2.5, "xla": 6, "session": 3}
 )

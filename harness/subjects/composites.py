@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from rnnconform.adapters import Framework
-from rnnconform.program import Raised
+from rnnconform.blame import Raised
 from rnnconform.reports.results import Symptom
 from rnnconform.space import Axis, Case, Goal, Invalid, Space, flag, when
 from rnnconform.subject import Mistakes, once

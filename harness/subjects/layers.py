@@ -11,7 +11,9 @@ from rnnconform.subjects.common import (
     MODE,
     MODE_CONSTRAINTS,
     MODEL,
+    NO_FLOAT64,
     PATTERNS,
+    lacks_float64,
     off_tensorflow,
     on_keras_2,
     on_keras_3,
@@ -92,11 +94,7 @@ NETWORK_CONSTRAINTS = [
         when(dtype="mixed_float16", entry="fit", trainable=False),
         on_keras_2,
     ),
-    Invalid(
-        "JAX has float64 only under a process-wide flag",
-        when(dtype="float64"),
-        lambda target: target.backend == "jax",
-    ),
+    Invalid(NO_FLOAT64, when(dtype="float64"), lacks_float64),
 ]
 
 

@@ -3,6 +3,7 @@
 Each case tries one thing, so that the check that fails names the mistake.
 """
 
+import functools
 import importlib
 import inspect
 from collections.abc import Mapping, Sequence
@@ -12,8 +13,8 @@ from typing import Any, ClassVar
 import numpy as np
 
 from rnnconform.adapters import LAYERS_IN, Framework, OwnCell
+from rnnconform.blame import blamed, core_message
 from rnnconform.compare import TOLERANCES
-from rnnconform.program import Raised, cause
 from rnnconform.reference_impl.oracle import cells, loop
 from rnnconform.reports.errors import BadInput, unknown
 from rnnconform.space import Axis, Case, Condition, Goal, Invalid, Space, when
@@ -21,10 +22,13 @@ from rnnconform.subject import KERAS_AT_FAULT, Mistakes, Subject, once
 from rnnconform.subjects import common
 from rnnconform.subjects.common import Differentiated, random_input
 from rnnconform.subjects.network import FROM_CONFIG, LOADED, SAVE
+from rnnconform.subjects.network_reference import LEARNING_RATE
 from rnnconform.suite import Suite
 
 ROWS, STEPS = 5, 4
 POLICIES = ("float64", "mixed_float16")
+COPIED = ("config", "saved")  # these trials compare a copy with the original
+NEED_A_CELL = ("stateful", "unroll", "bidirectional", "stack", "oracle")
 
 # The cell's `make_input` turns a dense step into the composite value that it reads.
 FED = """\
@@ -37,6 +41,11 @@ class Fed(own.wrappers.Wrapper):
 given, factory = factory, lambda: Fed(given())
 classes["Fed"] = Fed"""
 
+RESET_STORED_STATES = """\
+for layer in {}:
+    if getattr(layer, "stateful", False) and hasattr(layer, "cell"):
+        layer.reset_states()"""
+
 
 def load(name: str) -> Any:
     module, _, attribute = name.partition(":")
@@ -44,11 +53,31 @@ def load(name: str) -> Any:
         found = importlib.import_module(module)
     except Exception as error:
         raise BadInput(
-            f"importing {module} raises {type(error).__name__}: {cause(error)}"
+            f"importing {module} raises {type(error).__name__}: {core_message(error)}"
         ) from None
     if not hasattr(found, attribute):
         raise unknown(f"name in {module}:", attribute, [n for n in dir(found) if n[0] != "_"])
     return getattr(found, attribute)
+
+
+def _is_cell(made: Any) -> bool:
+    """Whether it takes one step: an input and the states."""
+    if not hasattr(made, "call") or hasattr(made, "return_sequences"):
+        return False
+    if hasattr(made, "state_size") or hasattr(made, "get_initial_state"):
+        return True
+    second = list(inspect.signature(made.call).parameters)[1:2]
+    return bool(second) and second[0] not in ("initial_state", "mask", "training", "kwargs")
+
+
+def _unfit_trials(layer: Any, recurrent: Sequence[Any]) -> tuple[str, ...]:
+    """The trials that cannot be made of a layer that has no cell of its own."""
+    unfit: tuple[str, ...] = NEED_A_CELL
+    if not {"mask", "kwargs"} & inspect.signature(layer.call).parameters.keys():
+        unfit += ("mask",)
+    if any(getattr(each, name, False) for each in recurrent for name in ("stateful", "unroll")):
+        unfit += ("unknown",)
+    return unfit
 
 
 class Own(Differentiated):
@@ -60,6 +89,8 @@ class Own(Differentiated):
         self.given: OwnCell = framework.own or OwnCell("", None, 0)
         self.maker = "own" if self.given.composite else "keras"
         self.x = random_input(self.random, ROWS, STEPS, self.given.features)
+        # A layer that has no cell, or is to be copied, keeps the options that its maker gave it.
+        self.as_given = self.given.is_layer and (not self.given.has_cell or self.trial in COPIED)
         masked = self.trial in ("mask", "bidirectional", "unroll") and case["model"] != "sequential"
         self.mask = common.mask_pattern("holes", ROWS, STEPS) if masked else None
         self.watched = [0]
@@ -76,25 +107,32 @@ class Own(Differentiated):
         if given.step:
             load(given.step)
         try:
-            made = factory()
+            made = factory(**given.arguments)
         except Exception as error:
             raise BadInput(
-                f"{given.factory}() raises {type(error).__name__}: {cause(error)}. "
-                "Name a class or function that needs no arguments."
+                f"{given.factory}() raises {type(error).__name__}: {core_message(error)}. "
+                "Give each argument that it needs, as in --arg units=8."
             ) from None
         scratch = Subject(Case(), 0, framework)
-        given.is_layer = hasattr(made, "return_sequences") and hasattr(made, "cell")
-        cell = made.cell if given.is_layer else made
-        takes = inspect.signature(cell.call).parameters if hasattr(cell, "call") else ()
-        if (
-            not isinstance(made, scratch.value("layers.Layer"))
-            or hasattr(cell, "return_sequences")
-            or len(takes) < 2
-        ):
+        scratch.program.names["made"] = made
+        is_layer = isinstance(made, scratch.value("layers.Layer"))
+        inside = scratch.value(f"list({LAYERS_IN.format('made')})") if is_layer else []
+        recurrent = [layer for layer in inside if hasattr(layer, "return_sequences")]
+        given.has_cell = _is_cell(made) or _is_cell(getattr(made, "cell", None))
+        given.is_layer = not _is_cell(made)
+        if not is_layer or not (given.has_cell or recurrent):
             raise BadInput(
                 f"{given.factory}() gives a {type(made).__name__}, which is neither a cell of this "
-                "Keras nor a recurrent layer with a `cell`. Check what it returns, and --keras."
+                "Keras nor a recurrent layer. Check what it returns, and --keras."
             )
+        if given.is_layer and not (given.has_cell and hasattr(made, "return_sequences")):
+            given.has_cell, given.unfit_trials = False, _unfit_trials(made, recurrent)
+            if given.step:
+                raise BadInput(
+                    f"--step needs a cell, and {given.factory}() has none. Leave it out."
+                )
+            return
+        cell = made.cell if given.is_layer else made
         given.fed = hasattr(cell, "make_input")
         given.composite = given.fed or "CompositeRNN" in str(type(made).__mro__)
         try:
@@ -112,6 +150,10 @@ class Own(Differentiated):
             )
         except Exception:
             return  # the checks will report it
+
+    @classmethod
+    def can_take(cls, case: Case, framework: Framework) -> bool:
+        return not framework.own or case["trial"] not in framework.own.unfit_trials
 
     def control(self) -> "Own | None":
         if self.given.composite or self.trial == "oracle" or not self.given.factory:
@@ -132,12 +174,13 @@ class Own(Differentiated):
                 "scope.callback(keras.mixed_precision.set_global_policy, 'float32')\n"
                 f"keras.mixed_precision.set_global_policy({self.trial!r})"
             )
-        imported = (
-            "from {} import {} as factory".format(*given.factory.split(":"))
-            if given.factory
-            else ""
-        )
-        self.do(imported or f"factory = lambda: layers.LSTMCell({given.features})", "import")
+        if given.factory:
+            module, name = given.factory.split(":")
+            self.do(f"from {module} import {name} as make", "import")
+            self.do(f"factory = lambda: make(**{given.arguments!r})", "import")
+        else:
+            dropout = ", dropout=0.25" if self.trial in ("training", "fit") else ""
+            self.do(f"factory = lambda: layers.LSTMCell({given.features}{dropout})", "import")
         self.do(common.OWN_LAYERS * given.composite + "\nclasses = {}", "import")
         self.do(FED * (given.fed and not given.is_layer), "construct")
         self.do(f"keras.utils.set_random_seed({self.seed})\nmade = factory()", "construct")
@@ -148,8 +191,14 @@ class Own(Differentiated):
             cell = "factory().cell" if given.is_layer else "factory()"
             self.do(f"stack = [layers.GRUCell({given.features}), {cell}]", "construct")
             self.do(f"rnn = {plain}(stack, **{options})", "construct")
+        elif self.as_given:
+            self.do("rnn = made", "construct")
         elif given.is_layer:
-            self.do(f"rnn = type(made).from_config(made.get_config() | {options})", "construct")
+            self.do(
+                f"rnn = made\nfor option in {options}.items(): setattr(rnn, *option)", "construct"
+            )
+            if self.trial == "stateful" and not given.composite:
+                self.do(f"if rnn.built: rnn.build({self.x.shape})", "construct")
         else:
             self.do(f"rnn = {plain}(made, **{options})", "construct")
         if self.trial == "bidirectional":
@@ -182,21 +231,60 @@ class Own(Differentiated):
             original = rnn
         """)
         if self.trial == "config":
+            if self.given.is_layer:  # as clone_model does it
+                self.do("type(rnn).from_config(rnn.get_config())", "round_trip")
             self.do(f"model = {FROM_CONFIG}\nrnn = model.get_layer(rnn.name)", "round_trip")
             self.do("rnn.set_weights(original.get_weights())", "round_trip")
         if self.trial == "saved":
             self.do(SAVE, "round_trip")
             self.do(f"model = {LOADED}\nrnn = model.get_layer(rnn.name)", "round_trip")
+        training = ", training=True" if self.trial == "training" else ""
         self.do(f"""
             weights = rnn.trainable_weights
             def forward(inputs):
-                parts = {self.backend.components.format("model(packed(inputs))")}
+                parts = {self.backend.components.format(f"model(packed(inputs){training})")}
                 floats = [part for part in parts if "float" in str(part.dtype)]
                 return dict(outputs=floats, parts=parts, penalties=[])
         """)
+        if self.trial in ("training", "fit"):
+            self.do("weights_before = [np.array(w.numpy()) for w in rnn.weights]")
+            self.inferred_before = self.called_directly(self.x)
+
+    @once
+    def fit(self) -> None:
+        """One epoch of one batch, with a loss that any output can be given to."""
+        self.build()
+        self.rewind()
+        parts = self.backend.components.format("predicted")
+        mean, cast = self.keras.mean, self.keras.cast
+        options = self.keras.compile_options(self.case, self.keras.sgd(self.case, LEARNING_RATE))
+        self.do(
+            f"""
+            def loss(target, predicted):
+                floats = [part for part in {parts} if "float" in str(part.dtype)]
+                return sum({mean}(({cast}(part, "float32") - 0.5) ** 2) for part in floats)
+            model.compile(loss=loss, optimizer={options})
+            """,
+            "compile",
+        )
+        targets = f"np.zeros(({ROWS}, 1), 'float32')"
+        if self.as_given and len(self.inferred_before) > 1:
+            each = f"[{targets}] * {len(self.inferred_before)}"
+            targets = self.backend.rebuilt.format("model(packed(inputs))", each)
+            self.do(f"targets = {targets}")
+            self.rewind()
+            targets = "targets"
+        with self.proving_mode("rnn", "fit"):
+            self.do(
+                f"history = model.fit(inputs_arrays[0], {targets}, batch_size={ROWS}, verbose=0)",
+                "fit",
+            )
 
     def rewind(self) -> None:
-        if self.trial == "stateful" and self.given.composite:
+        if self.as_given:
+            for layer in "rnn", "original":
+                self.do(RESET_STORED_STATES.format(LAYERS_IN.format(layer)), "reset")
+        elif self.trial == "stateful" and self.given.composite:
             self.do("rnn.reset_state()", "reset")
         elif self.trial == "stateful":
             start = self.arrays(initial_state(self, "rnn.cell", ROWS))
@@ -210,7 +298,9 @@ class Own(Differentiated):
         parts = self.value(f"lambda value: {self.backend.components.format('value')}")(value)
         return [self.value(self.backend.numpy)(part) for part in parts]
 
-    def by_hand(self, cell: str, x: np.ndarray, backwards: bool = False) -> list[np.ndarray]:
+    def by_hand(
+        self, cell: str, x: np.ndarray, backwards: bool = False, training: bool = False
+    ) -> list[np.ndarray]:
         """Each component of the output sequence, from eager calls of the cell."""
         layer, tensor = self.value(cell), self.value(self.backend.tensor)
         start = initial_state(self, cell, len(x))
@@ -219,7 +309,10 @@ class Own(Differentiated):
         shapes: list[tuple[int, ...]] = []
         call = layer
         if self.given.composite:  # Keras 3's __call__ takes only tensors
-            call = self.value(f"lambda *args: own.cells.call_cell({cell}, *args, None, None)")
+            flag = training or None
+            call = self.value(f"lambda *args: own.cells.call_cell({cell}, *args, {flag}, None)")
+        elif training and {"training", "kwargs"} & inspect.signature(layer.call).parameters.keys():
+            call = functools.partial(layer, training=True)
 
         def step(x: np.ndarray, states: cells.States) -> tuple[np.ndarray, cells.States]:
             parts = [tensor(s.astype(dtype)) for s, dtype in zip(states, dtypes, strict=True)]
@@ -234,18 +327,33 @@ class Own(Differentiated):
                 go_backwards=backwards, zero_output_for_mask=True,
             )  # fmt: skip
         except Exception as error:
-            raise Raised("stepping by hand", error) from error
+            raise blamed("stepping by hand", error) from error
         sequence = scan.sequence[:, ::-1] if backwards else scan.sequence
         pieces = np.split(sequence, np.cumsum([int(np.prod(shape)) for shape in shapes])[:-1], 2)
         return [y.reshape(*x.shape[:2], *shape) for y, shape in zip(pieces, shapes, strict=True)]
 
-    def expected(self, x: np.ndarray) -> Sequence[np.ndarray]:
+    def called_directly(self, x: np.ndarray, training: bool = False) -> list[np.ndarray]:
+        """Each component of what the original layer gives in an eager call, outside any model."""
+        self.rewind()
+        tensor = self.value(self.backend.tensor)
+        options: dict[str, Any] = {"training": True} if training else {}
+        if self.mask is not None:
+            options["mask"] = tensor(self.mask)
+        dtype = "float64" if self.trial == "float64" else "float32"
+        try:
+            return self.arrays(self.value("original")(tensor(x.astype(dtype)), **options))
+        except Exception as error:
+            raise blamed("call", error) from error
+
+    def expected(self, x: np.ndarray, training: bool = False) -> Sequence[np.ndarray]:
+        if self.as_given:
+            return self.called_directly(x, training)
         if self.trial == "stack":
             return self.by_hand("stack[1]", self.by_hand("stack[0]", x)[0])
         if self.trial == "bidirectional":
             backward = self.by_hand("original.backward_layer.cell", x, backwards=True)
             return self.by_hand("original.forward_layer.cell", x) + backward
-        return self.by_hand("original.cell", x)
+        return self.by_hand("original.cell", x, training=training)
 
     def make_reference(self, mistakes: Mistakes) -> Sequence[np.ndarray]:
         return self.expected(self.x)
@@ -269,7 +377,7 @@ def initial_state(s: Subject, name: str, rows: int) -> Any:
 
 TRIALS = (
     "plain", "mask", "unknown", "stateful", "unroll", "bidirectional", "stack", "config", "saved",
-    *POLICIES, "oracle",
+    *POLICIES, "oracle", "training", "fit",
 )  # fmt: skip
 TRIAL = Axis("trial", TRIALS)
 AXES = [
@@ -288,9 +396,7 @@ CONSTRAINTS = [
         "a subclassed model is copied by its own code",
         when(model="subclass", trial=("config", "saved")),
     ),
-    Invalid(
-        "JAX has float64 only under a flag", when(trial="float64"), lambda t: t.backend == "jax"
-    ),
+    Invalid(common.NO_FLOAT64, when(trial="float64"), common.lacks_float64),
     Invalid(
         "these are the same in every mode",
         when(trial=("config", "saved", "oracle"), mode=("graph", "xla")),
@@ -301,8 +407,10 @@ OWN_CELL = Suite(
     Space("own_cell", AXES, CONSTRAINTS),
     Own,
     goals={
-        "smoke": [Goal(1)],
+        "smoke": [Goal(1), Goal(2, ("mode", "trial"), when(trial=("training", "fit")))],
         "gate": [Goal(2, ("mode", "trial")), Goal(2, common.MISSION)],
         "full": [Goal(3)],
     },
+    # An eager call knows every size, and lets a state change its dtype.
+    weak=[when(trial=("unknown", *POLICIES), mode="eager")],
 )

@@ -59,6 +59,8 @@ function findingBody(finding) {
   const { got, expected, errors } = finding.symptom;
   return el("div", {},
     el("p", {}, finding.reason),
+    finding.source && el("p", {}, el("b", {}, "Source: "), finding.source),
+    finding.unmeasured && el("p", {}, "This release is newer than any that the rule was measured on."),
     el("p", {}, el("b", {}, finding.shrunk ? "Needs: " : "Seen with: "), finding.needs || "no option"),
     el("p", {}, el("b", {}, `${finding.check}: `), finding.text),
     got && el("p", {}, el("b", {}, "Expected "), expected, el("b", {}, " Actual "), got),
@@ -102,9 +104,11 @@ function showFindings() {
   fill("first",
     silent.length > 0 && el("h2", {}, `Silent wrong results (${silent.length})`),
     silent.slice(0, 6).map((item) => findingView(...item)), silent.length > 6 && folded,
-    listing("Unexpected errors and crashes", having((f) => f.state !== "wrong" && f.unexpected)));
+    listing("Other unexpected results", having((f) => f.state !== "wrong" && f.unexpected)));
   fill("rest",
     listing("Known errors", having((f) => ["error", "crash"].includes(f.state) && !f.unexpected)),
+    listing("Missing refusals", having((f) => f.state === "accepts" && !f.unexpected)),
+    listing("Never promised", having((f) => f.state === "unpromised" && !f.unexpected)),
     listing("Unsupported", having((f) => f.state === "unsupported" && !f.unexpected)));
 }
 
