@@ -1,3 +1,5 @@
+"""`python -m benchmarks COMMAND` repeats a measurement of docs/figures.md."""
+
 import argparse
 from pathlib import Path
 

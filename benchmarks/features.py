@@ -12,11 +12,11 @@ import numpy as np
 from msgspec.structs import replace
 
 from benchmarks.timing import PYTEST, RNNCONFORM, finished, row
-from rnnconform.covering import cover
-from rnnconform.reference_impl.oracle import cells, loop
+from rnnconform.define import Case, Goal, Space
+from rnnconform.plan.covering import cover
+from rnnconform.reference_impl.oracle import from_config
 from rnnconform.reports import results
-from rnnconform.space import Goal, Space
-from rnnconform.subjects.layers import LAYERS
+from rnnconform.suites.layers import LAYERS
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 
@@ -73,7 +73,8 @@ def planning(given: Namespace) -> None:
     twins = [
         changed(a, name=f"{a.name}2", only={f"{k}2": v for k, v in a.only.items()}) for a in axes
     ]
-    spaces = [Space("s", chosen, LAYERS.space.constraints) for chosen in (axes, [*axes, *twins])]
+    classes = [type("Case", (Case,), {a.name: a for a in each}) for each in (axes, axes + twins)]
+    spaces = [Space("s", each, LAYERS.space.constraints) for each in classes]
     row(
         f"pairs of {len(axes)} axes, and of twice as many",
         *(seconds(lambda s=s: cover(s, [Goal(2)])) for s in spaces),
@@ -129,9 +130,10 @@ def checking(given: Namespace) -> None:
 
 def oracle(given: Namespace) -> None:
     random = np.random.default_rng(0)
-    step = cells.lstm(cells.gates(4, random.normal(size=(64, 256)), random.normal(size=(64, 256))))
+    lstm = from_config({"class_name": "LSTM", "config": {"units": 64, "use_bias": False}})
+    weights = random.normal(size=(2, 64, 256))
     inputs = [random.normal(size=(32, steps, 64)) for steps in (100, 1000)]
-    times = [seconds(lambda x=x: loop.scan(step, x, [x[:, 0]] * 2), 3) for x in inputs]
+    times = [seconds(lambda x=x: lstm(x, weights), 3) for x in inputs]
     row("the oracle's LSTM, 100 and 1000 steps", *times)
 
 

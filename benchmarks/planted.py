@@ -17,7 +17,7 @@ from pathlib import Path
 from benchmarks.mutants import Mutant, every_mutant
 from benchmarks.timing import RNNCONFORM, row, timed
 from rnnconform.options import Options
-from rnnconform.planning import make_plan
+from rnnconform.plan.planner import make_plan
 from rnnconform.reports import results
 
 EQUIVALENT = tomllib.loads(Path(__file__).with_name("equivalent.toml").read_text())

@@ -3,17 +3,16 @@
 import json
 import sys
 
-from rnnconform.execute import run_case
-from rnnconform.job import Job
-from rnnconform.judging import judge
+from rnnconform.case.checking import run_case
 from rnnconform.options import Options
-from rnnconform.planning import make_plan
+from rnnconform.plan.planner import make_plan
+from rnnconform.session.job import Job
 
 
 def main(source: str, tier: str, shard: str, out: str) -> None:
     options = Options(tier, shard=shard, keras_src=source)
     plan, reached = make_plan(options), {}
-    framework = Job.of(plan, options).load()
+    setting = Job.of(plan, options).load()
 
     def on_line(frame, event, _):
         lines.add(f"{frame.f_code.co_filename.partition('keras/src/')[2]}:{frame.f_lineno}")
@@ -26,10 +25,10 @@ def main(source: str, tier: str, shard: str, out: str) -> None:
                 on_line if "/rnn" in frame.f_code.co_filename.partition("/keras/")[2] else None
             )
         )
-        found = [result for result, _ in run_case(case_id, 0, framework)]
+        found = [result for result, _ in run_case(case_id, setting)]
         sys.settrace(None)
         for result in found:
-            judge(result, plan)
+            plan.judge.decide(result)
         reached[case_id] = {"alarm": any(r.unexpected for r in found), "lines": sorted(lines)}
     with open(out, "w") as file:  # noqa: PTH123
         json.dump(reached, file)

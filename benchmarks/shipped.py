@@ -8,12 +8,12 @@ from dataclasses import dataclass
 from packaging.specifiers import SpecifierSet
 
 from benchmarks.timing import RNNCONFORM, finished, row
-from rnnconform import rules
+from rnnconform.case.data import PATTERNS
+from rnnconform.define import Case, Condition, when
+from rnnconform.judge import rule_files
 from rnnconform.reports import results
 from rnnconform.reports.results import Result, Symptom
-from rnnconform.space import Case, Condition, when
-from rnnconform.subjects.common import PATTERNS
-from rnnconform.subjects.layers import CONV, MERGES
+from rnnconform.suites.layers.axes import CONV, MERGES
 
 
 @dataclass
@@ -26,7 +26,7 @@ class Fault:
     backend: str = "tensorflow"
 
     def shown_by(self, result: Result) -> bool:
-        return Case(result.axes, check=result.check).meets(self.when) and any(
+        return Case(result.axes | {"check": result.check}).meets(self.when) and any(
             self.words in _text(symptom) for symptom in result.symptoms
         )
 
@@ -130,7 +130,7 @@ def main(given: Namespace) -> None:
         files.append(folder / results.FILE)
     runs = [results.load(given.out.cwd() / file) for file in files]
     # A rule's example was written down after the fault was known, so it does not count.
-    examples = {rule.example for rule in rules.load(rules.shipped())}
+    examples = {rule.example for rule in rule_files.load(rule_files.shipped())}
     row("fault", *(f"{run.target.version} {run.target.backend}" for run in runs))
     for name, fault in FAULTS.items():
         cells = []

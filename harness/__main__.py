@@ -1,3 +1,5 @@
+"""`python -m rnnconform`, which is the same as the `rnnconform` command."""
+
 from rnnconform.cli import main
 
 if __name__ == "__main__":

@@ -1,20 +1,20 @@
-"""The commands, for Python."""
+"""The commands as Python functions, which the package itself offers: `rnnconform.run(...)`."""
 
 import tempfile
 from collections.abc import Callable
 from typing import Any
 
-from rnnconform import engine
 from rnnconform.options import Options
 from rnnconform.reports.errors import BadInput
 from rnnconform.reports.results import Run
+from rnnconform.session.start import run_matrix
 
 
 def run(workers: int | None = None, **options: Any) -> Run:
     """`rnnconform run`. It takes the command's options. Without `out`, no file is kept."""
     with tempfile.TemporaryDirectory() as out:
         options.setdefault("out", out)
-        return engine.run(Options(**options), workers)
+        return run_matrix(Options(**options), workers)
 
 
 def check(

@@ -10,15 +10,25 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, nullcontext
 from typing import Any
 
-from rnnconform.adapters.installed import FRAMEWORK
 from rnnconform.helpers import scopes, variants
+from rnnconform.targets.installed import FRAMEWORK
 
 __all__ = [
-    "KERAS_MODEL_TYPES", "KerasModeCombination", "KerasModelTypeCombination",
-    "KerasTensorCombination", "NamedObject", "OptionalParameter", "ParameterModifier",
-    "TestCombination", "combine", "generate", "keras_mode_combinations",
-    "keras_model_type_combinations", "keras_tensor_combinations", "times",
-]  # fmt: skip
+    "KERAS_MODEL_TYPES",
+    "KerasModeCombination",
+    "KerasModelTypeCombination",
+    "KerasTensorCombination",
+    "NamedObject",
+    "OptionalParameter",
+    "ParameterModifier",
+    "TestCombination",
+    "combine",
+    "generate",
+    "keras_mode_combinations",
+    "keras_model_type_combinations",
+    "keras_tensor_combinations",
+    "times",
+]
 
 KERAS_MODEL_TYPES = ["functional", "subclass", "sequential"]
 Combination = dict[str, Any]
@@ -33,6 +43,7 @@ def combine(**kwargs: Any) -> list[Combination]:
 
 
 def times(*combined: Sequence[Combination]) -> list[Combination]:
+    """Every way to take one combination from each list and join them."""
     product: list[Combination] = []
     for chosen in itertools.product(*combined):
         pairs = [pair for combination in chosen for pair in combination.items()]
@@ -59,10 +70,12 @@ def keras_mode_combinations(
 
 
 def keras_model_type_combinations() -> list[Combination]:
+    """One combination for each type of model."""
     return combine(model_type=KERAS_MODEL_TYPES)
 
 
 def keras_tensor_combinations() -> list[Combination]:
+    """One combination that first builds on KerasTensors, and one that builds on real tensors."""
     return combine(use_keras_tensors=[True, False])
 
 
@@ -96,6 +109,7 @@ class ParameterModifier:
     def modified_arguments(
         self, kwargs: Combination, requested_parameters: Sequence[str]
     ) -> Combination:
+        """The arguments to add or replace. A value of DO_NOT_PASS_TO_THE_TEST removes one."""
         return {}
 
 
@@ -116,9 +130,11 @@ class TestCombination:
     keys: Sequence[str] = ()
 
     def should_execute_combination(self, kwargs: Combination) -> tuple[bool, str | None]:
+        """Whether the test runs with this combination, and if not, why it is skipped."""
         return True, None
 
     def parameter_modifiers(self) -> list[ParameterModifier]:
+        """By default, a test receives one of the keys only if it asks for it."""
         return [OptionalParameter(key) for key in self.keys]
 
     def context_managers(self, kwargs: Combination) -> Scopes:
@@ -129,6 +145,8 @@ class TestCombination:
 
 
 class KerasModeCombination(TestCombination):
+    """Runs a test eagerly or in a v1 graph, with the flags that it hands to `compile`."""
+
     keys = ("mode", "run_eagerly", "jit_compile", "tf_api_version")
 
     def should_execute_combination(self, kwargs: Combination) -> tuple[bool, str | None]:
@@ -147,10 +165,14 @@ class KerasModeCombination(TestCombination):
 
 
 class KerasModelTypeCombination(TestCombination):
+    """Sets the type of model that the builders in `testing_utils` make."""
+
     keys = ("model_type",)
 
 
 class KerasTensorCombination(TestCombination):
+    """Sets what those builders first call the layers on."""
+
     keys = ("use_keras_tensors",)
 
     def should_execute_combination(self, kwargs: Combination) -> tuple[bool, str | None]:
@@ -160,6 +182,8 @@ class KerasTensorCombination(TestCombination):
 
 
 def name_of(combination: Mapping[str, Any]) -> str:
+    """The suffix of a generated test's name, as Keras 2 spells it."""
+
     def word(value: Any, place: int) -> str:
         # An address would give the test another name in each process.
         return "".join(filter(str.isalnum, re.sub(r"0[xX][\da-fA-F]+", str(place), str(value))))

@@ -7,17 +7,20 @@ from typing import Any
 
 from absl.testing import parameterized
 
-from rnnconform.adapters.installed import FRAMEWORK, keras
 from rnnconform.combinations import *  # noqa: F403
 from rnnconform.combinations import KERAS_MODEL_TYPES
 from rnnconform.helpers import scopes
 from rnnconform.helpers.variants import NOTHING, Variant, decorator
+from rnnconform.targets.installed import FRAMEWORK, keras
 
 Names = str | Sequence[str] | None
 
 
 class TestCase(*FRAMEWORK.backend.test_bases, parameterized.TestCase):  # type: ignore[misc]
+    """absl's parameterized TestCase, and TensorFlow's where that is the backend."""
+
     def tearDown(self) -> None:
+        """Clears Keras's global state after each test."""
         keras.backend.clear_session()
         super().tearDown()
 
@@ -66,6 +69,8 @@ def run_all_keras_modes(
 
 
 def run_with_all_model_types(test_or_class: Any = NOTHING, exclude_models: Names = None) -> Any:
+    """Runs a test once for each type of model that `testing_utils` can build."""
+
     def variant(name: str) -> Variant:
         return _within(lambda _: scopes.model_type_scope(name))
 
@@ -76,6 +81,7 @@ def run_with_all_model_types(test_or_class: Any = NOTHING, exclude_models: Names
 def run_with_all_saved_model_formats(
     test_or_class: Any = NOTHING, exclude_formats: Names = None
 ) -> Any:
+    """Runs a test once for each format, which `testing_utils.get_save_format` then gives."""
     keras_3 = FRAMEWORK.keras.generation == 3
 
     def scope(name: str) -> AbstractContextManager[Any]:
@@ -94,5 +100,6 @@ def run_with_all_saved_model_formats(
 
 
 def run_with_all_weight_formats(test_or_class: Any = NOTHING, exclude_formats: Names = None) -> Any:
+    """Runs a test once for each format in which weights can be saved."""
     excluded = [*_listed(exclude_formats), "tf_no_traces"]
     return run_with_all_saved_model_formats(test_or_class, excluded)

@@ -3,18 +3,39 @@
 import argparse
 import ast
 import os
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
+from importlib.machinery import PathFinder
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 from rnnconform.reports.errors import BadInput
 
 PYTEST_PREFIX = "rnnconform-"
+MAX_FEATURES = 100_000
+
+
+@dataclass(frozen=True)
+class UserCode:
+    """The user's own cell or layer. Functions are named as MODULE:NAME."""
+
+    factory: str
+    step: str | None = None
+    features: int = 3
+    arg: tuple[str, ...] = ()
+
+    @property
+    def arguments(self) -> dict[str, Any]:
+        """What the factory is called with."""
+        return _factory_arguments(self.arg)
 
 
 @dataclass(frozen=True)
 class Options:
+    """Each field is the option of the same name, which `_HELP` describes."""
+
     tier: str | None = None
     where: Sequence[str] = ()
     case: Sequence[str] = ()
@@ -35,6 +56,32 @@ class Options:
     step: str | None = None
     features: int = 3
     arg: Sequence[str] = ()
+
+    @property
+    def user_code(self) -> UserCode | None:
+        """What `check` was asked to check."""
+        if not self.factory:
+            return None
+        return UserCode(self.factory, self.step, self.features, tuple(self.arg))
+
+    def require_sound(self) -> None:
+        """Refuses a number that is out of range, and options that contradict each other."""
+        if not 0 <= (self.seed or 0) < 2**63:
+            raise BadInput("--seed cannot be negative, or have more than 18 digits.")
+        if self.timeout is not None and not 0 < self.timeout < 1e6:
+            raise BadInput("--timeout must be a positive number of seconds, below a million.")
+        if not 1 <= self.features <= MAX_FEATURES:
+            raise BadInput(f"--features must be between 1 and {MAX_FEATURES}.")
+        if self.baseline and self.strict:
+            raise BadInput(
+                "--strict fails on every fault, and --baseline on new ones. Give only one."
+            )
+        if (self.step or self.arg) and not self.factory:
+            name = "--step" if self.step else "--arg"
+            raise BadInput(f"{name} belongs to a cell. Use `rnnconform check`.")
+        _factory_arguments(self.arg)
+        for name in filter(None, [self.factory, self.step]):
+            _require_findable(name)
 
 
 _HELP = {
@@ -79,7 +126,8 @@ def declare(add: Callable[..., Any], names: Sequence[str] = EVERY, prefix: str =
         add(_flag(name, prefix), default=None, help=text, **how)
 
 
-def read(parsed: object, prefix: str = "") -> Options:
+def read_options(parsed: object, prefix: str = "") -> Options:
+    """The options that argparse or pytest has parsed."""
     given = {name: getattr(parsed, prefix.replace("-", "_") + name, None) for name in EVERY}
     return Options(**{name: value for name, value in given.items() if value is not None})
 
@@ -97,7 +145,7 @@ def arguments(options: Options, prefix: str = "") -> list[str]:
     return words
 
 
-def factory_arguments(words: Sequence[str]) -> dict[str, Any]:
+def _factory_arguments(words: Sequence[str]) -> dict[str, Any]:
     """Reads each NAME=VALUE of --arg. A value that is no Python literal is a string."""
     given: dict[str, Any] = {}
     for word in words:
@@ -122,6 +170,14 @@ def shown(path: str | Path) -> str:
     if path.is_relative_to(home) and not Path.cwd().is_relative_to(home):
         return f"~/{path.relative_to(home)}"
     return os.path.relpath(path)
+
+
+def _require_findable(name: str) -> None:
+    found = re.fullmatch(r"(\w+)(?:\.\w+)*(?<!\.py):\w+", name)
+    if not found:
+        raise BadInput(f"{name} is not MODULE:NAME. For Cell in cells.py, write cells:Cell.")
+    if not PathFinder.find_spec(found[1], [str(Path.cwd())]) and not find_spec(found[1]):
+        raise BadInput(f"there is no module {found[1]}. Run from its folder, or install it.")
 
 
 def _path(text: str) -> str:

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from rnnconform.adapters.installed import FRAMEWORK
 from rnnconform.combinations import combine, name_of
 from rnnconform.helpers.layer_test import layer_test
 from rnnconform.helpers.models import (
@@ -31,16 +30,32 @@ from rnnconform.helpers.scopes import (
     should_use_keras_tensors,
     use_keras_tensors_scope,
 )
+from rnnconform.targets.installed import FRAMEWORK
 
 __all__ = [
-    "generate_combinations_with_testcase_name", "get_model_from_layers", "get_model_type",
-    "get_multi_io_model", "get_save_format", "get_save_kwargs", "get_small_functional_mlp",
-    "get_small_mlp", "get_small_sequential_mlp", "get_small_subclass_mlp",
-    "get_small_subclass_mlp_with_custom_build", "get_test_data", "jit_compile_scope", "layer_test",
-    "model_type_scope", "run_eagerly_scope", "run_v2_only", "saved_model_format_scope",
-    "should_jit_compile", "should_run_eagerly", "should_use_keras_tensors",
+    "generate_combinations_with_testcase_name",
+    "get_model_from_layers",
+    "get_model_type",
+    "get_multi_io_model",
+    "get_save_format",
+    "get_save_kwargs",
+    "get_small_functional_mlp",
+    "get_small_mlp",
+    "get_small_sequential_mlp",
+    "get_small_subclass_mlp",
+    "get_small_subclass_mlp_with_custom_build",
+    "get_test_data",
+    "jit_compile_scope",
+    "layer_test",
+    "model_type_scope",
+    "run_eagerly_scope",
+    "run_v2_only",
+    "saved_model_format_scope",
+    "should_jit_compile",
+    "should_run_eagerly",
+    "should_use_keras_tensors",
     "use_keras_tensors_scope",
-]  # fmt: skip
+]
 
 Labelled = tuple[np.ndarray, np.ndarray]
 
@@ -62,6 +77,7 @@ def get_test_data(
 
 
 def run_v2_only(obj: Any = None) -> Any:
+    """Skips a test or a class if TensorFlow 2's behaviour is turned off."""
     skip = unittest.skipIf(FRAMEWORK.backend.behaves_as_v1(), "needs TensorFlow 2's behaviour")
     return skip if obj is None else skip(obj)
 

@@ -24,6 +24,7 @@ def annotated(run: Run) -> Iterator[None]:
 
 
 def workflow_commands(run: Run) -> Iterator[str]:
+    """One line for each unexpected finding, which GitHub turns into an annotation."""
     for finding in [finding for finding in run.findings if finding.unexpected][:LIMIT]:
         title = _escaped(finding.title).replace(":", "%3A").replace(",", "%2C")
         message = f"{finding.symptom.text}\n{run.rerun(finding.case)}"

@@ -78,8 +78,8 @@ def new_symptoms(before: Result, after: Result) -> list[Symptom]:
 
 def same_symptom(old: Symptom, new: Symptom) -> bool:
     """Whether two runs of one check of one case failed in the same way."""
-    # An older release may not have had a name for the mistake.
-    if old.manner != new.manner or old.like not in ("", new.like):
+    # Releases may name a mistake differently. But what had a name must not lose it.
+    if old.manner != new.manner or (old.like and not new.like):
         return False
     if new.by_chance:
         return True
@@ -89,6 +89,12 @@ def same_symptom(old: Symptom, new: Symptom) -> bool:
     if old.errors:
         return _same_errors(old, new)
     return _wording(old) == _wording(new)
+
+
+def same_kind(one: Symptom, other: Symptom) -> bool:
+    """Whether two symptoms look like one fault, though their cases and numbers may differ."""
+    same_words = not one.exception or gist(one.message) == gist(other.message)
+    return one.manner == other.manner and same_words
 
 
 def gist(message: str) -> str:

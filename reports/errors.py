@@ -2,6 +2,9 @@
 
 import difflib
 from collections.abc import Iterable
+from typing import TypeVar
+
+Choice = TypeVar("Choice", bound=str)
 
 
 class BadInput(Exception):
@@ -16,9 +19,9 @@ def unknown(what: str, name: object, choices: Iterable[str]) -> BadInput:
     return BadInput(f"unknown {what} {name!r}. {hint}")
 
 
-def one_of(what: str, name: object, choices: Iterable[str]) -> str:
+def one_of(what: str, name: object, choices: Iterable[Choice]) -> Choice:
     """The choice that `name` spells, in any letter case."""
     names, spelling = list(choices), str(name).strip().lower()
     if spelling not in names:
         raise unknown(what, name, names)
-    return spelling
+    return names[names.index(spelling)]

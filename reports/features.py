@@ -1,5 +1,6 @@
 """Features in users' words, and how each stands on a target."""
 
+import functools
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -24,6 +25,8 @@ CONVOLUTIONS = ["conv1d", "conv2d", "conv3d"]
 
 @dataclass(eq=False)
 class Feature:
+    """One row of the table, and the cases that use it."""
+
     group: str
     name: str
     when: Condition
@@ -48,58 +51,78 @@ def _composites(rnn: str, group: str) -> Iterator[Feature]:
 
 STOCK = ["layers", "time_distributed", "dropout", "misuse"]
 FEATURES = [
-    *_features("Layers", {
-        "SimpleRNN": {"layer": ["simple"]},
-        "GRU": {"layer": ["gru"]},
-        "LSTM": {"layer": ["lstm"]},
-        "ConvLSTM": {"layer": CONVOLUTIONS},
-        "RNN of a stock cell": {"layer": ["simple_cell", "gru_cell", "lstm_cell"]},
-        "stacked cells": {"layer": ["stack", "stack_of_one", "custom_stack"]},
-        "custom cells": {"layer": ["minimal", "custom"]},
-        "Bidirectional": {"bidirectional": MERGES},
-        "a backward layer of your own": {"backward_layer": ["own", "wider"]},
-        "TimeDistributed": {"layer": ["time_distributed"]},
-    }, suite=STOCK),
-    *_features("Masking", {
-        "masking": {"mask": MASKS},
-        "masking through stacked layers": {"mask": MASKS, "follows": ["rnn", "pooling"]},
-        "masking in the loss": {"mask": MASKS, "entry": ["evaluate", "fit"]},
-        "masking with infinite padding": {"mask_source": ["masking_inf"]},
-        "zero_output_for_mask": {"zero_output_for_mask": [True]},
-    }, suite=STOCK),
-    *_features("Options", {
-        "go_backwards": {"go_backwards": [True]},
-        "unroll": {"unroll": [True]},
-        "stateful": {"stateful": [True]},
-        "initial_state": {"initial_state": [True]},
-        "return_state": {"return_state": [True]},
-        "time_major": {"time_major": [True]},
-        "dropout": {"suite": ["dropout"]},
-        "weight regularizers": {"regularizers": [True]},
-        "activity regularizer": {"activity_regularizer": [True]},
-        "frozen layers": {"trainable": [False]},
-        "unknown batch size or length": {"unknown": ["batch", "time", "both"]},
-        "float64": {"dtype": ["float64"]},
-        "half and mixed precision": {"dtype": ["float16", "mixed_float16", "mixed_bfloat16"]},
-    }, suite=STOCK),
-    *_features("Around the layer", {
-        "fit and evaluate": {"entry": ["fit", "evaluate"]},
-        "predict": {"entry": ["predict"]},
-        "configs": {"check": ["config"]},
-        "saving and cloning": {"round_trip": ["config", "clone", "keras", "weights"]},
-        "SavedModel export": {"entry": ["export"]},
-        "refusing invalid use": {"suite": ["misuse"]},
-        "ops on symbolic tensors": {"suite": ["raw_ops"]},
-        "tensor conversions and array-likes": {"suite": ["conversions"]},
-    }, suite=STOCK),
+    *_features(
+        "Layers",
+        {
+            "SimpleRNN": {"layer": ["simple"]},
+            "GRU": {"layer": ["gru"]},
+            "LSTM": {"layer": ["lstm"]},
+            "ConvLSTM": {"layer": CONVOLUTIONS},
+            "RNN of a stock cell": {"layer": ["simple_cell", "gru_cell", "lstm_cell"]},
+            "stacked cells": {"layer": ["stack", "stack_of_one", "custom_stack"]},
+            "custom cells": {"layer": ["minimal", "custom"]},
+            "Bidirectional": {"bidirectional": MERGES},
+            "a backward layer of your own": {"backward_layer": ["own", "wider"]},
+            "TimeDistributed": {"layer": ["time_distributed"]},
+        },
+        suite=STOCK,
+    ),
+    *_features(
+        "Masking",
+        {
+            "masking": {"mask": MASKS},
+            "masking through stacked layers": {"mask": MASKS, "follows": ["rnn", "pooling"]},
+            "masking in the loss": {"mask": MASKS, "entry": ["evaluate", "fit"]},
+            "masking with infinite padding": {"mask_source": ["masking_inf"]},
+            "zero_output_for_mask": {"zero_output_for_mask": [True]},
+        },
+        suite=STOCK,
+    ),
+    *_features(
+        "Options",
+        {
+            "go_backwards": {"go_backwards": [True]},
+            "unroll": {"unroll": [True]},
+            "stateful": {"stateful": [True]},
+            "initial_state": {"initial_state": [True]},
+            "return_state": {"return_state": [True]},
+            "time_major": {"time_major": [True]},
+            "dropout": {"suite": ["dropout"]},
+            "weight regularizers": {"regularizers": [True]},
+            "activity regularizer": {"activity_regularizer": [True]},
+            "frozen layers": {"trainable": [False]},
+            "unknown batch size or length": {"unknown": ["batch", "time", "both"]},
+            "float64": {"dtype": ["float64"]},
+            "half and mixed precision": {"dtype": ["float16", "mixed_float16", "mixed_bfloat16"]},
+        },
+        suite=STOCK,
+    ),
+    *_features(
+        "Around the layer",
+        {
+            "fit and evaluate": {"entry": ["fit", "evaluate"]},
+            "predict": {"entry": ["predict"]},
+            "configs": {"check": ["config"]},
+            "saving and cloning": {"round_trip": ["config", "clone", "keras", "weights"]},
+            "SavedModel export": {"entry": ["export"]},
+            "refusing invalid use": {"suite": ["misuse"]},
+            "ops on symbolic tensors": {"suite": ["raw_ops"]},
+            "tensor conversions and array-likes": {"suite": ["conversions"]},
+        },
+        suite=STOCK,
+    ),
     *_composites("stock", "Composite values in Keras's RNN"),
     *_composites("composite", "Composite values in CompositeRNN"),
-    *_features("Cell wrappers", {
-        "TensorFlow's cell wrappers": {"rnn": ["stock"]},
-        "rnnconform's cell wrappers": {"rnn": ["composite"]},
-    }, suite=["wrappers", "wrapper_dropout"]),
+    *_features(
+        "Cell wrappers",
+        {
+            "TensorFlow's cell wrappers": {"rnn": ["stock"]},
+            "rnnconform's cell wrappers": {"rnn": ["composite"]},
+        },
+        suite=["wrappers", "wrapper_dropout"],
+    ),
     *_features("Your cell", {"your cell": {"suite": ["own_cell"]}}),
-]  # fmt: skip
+]
 
 
 @dataclass
@@ -111,11 +134,13 @@ class Standing:
 
     @property
     def state(self) -> str:
+        """The worst state that any of its cases has."""
         seen = {state for counts in self.grid.values() for state in counts}
         return next(state for state in STATES if state in seen | {"untested"})
 
     @property
     def partly(self) -> bool:
+        """Whether the feature fails in some cases and works in others."""
         return self.state != "pass" and any("pass" in counts for counts in self.grid.values())
 
 
@@ -150,6 +175,7 @@ def _blamed(finding: Finding, feature: Feature) -> bool:
 
 
 def standings(run: Run) -> Table:
+    """How each feature stands in this run."""
     causes: dict[tuple[str, str], list[Finding]] = defaultdict(list)
     for finding in run.findings:
         for key in finding.results:
@@ -184,16 +210,17 @@ def standings(run: Run) -> Table:
     return dict(zip(FEATURES, found, strict=True))
 
 
-_BY_AXIS: dict[str, dict[Value | None, int]] = defaultdict(lambda: defaultdict(int))
-for _number, _feature in enumerate(FEATURES):
-    for _axis, _values in _feature.when.items():
-        for _value in [None, *_values] if _axis != "check" else ():
-            _BY_AXIS[_axis][_value] |= 1 << _number
+def _features_of(axes: Mapping[str, Value]) -> tuple[int, ...]:
+    """The numbers of the features that a case uses."""
+    ruled_out = frozenset[int]().union(*(_ruled_out(name, axes.get(name)) for name in _AXES))
+    return tuple(number for number in range(len(FEATURES)) if number not in ruled_out)
 
 
-def _features_of(axes: Mapping[str, Value]) -> list[int]:
-    """By bit sets, since a report may hold a hundred thousand cases. None marks those that ask."""
-    out = 0
-    for axis, accepting in _BY_AXIS.items():
-        out |= accepting[None] & ~(accepting.get(axes[axis], 0) if axis in axes else 0)
-    return [number for number in range(len(FEATURES)) if not out >> number & 1]
+_AXES = {axis for feature in FEATURES for axis in feature.when} - {"check"}
+
+
+@functools.cache  # a report may hold a hundred thousand cases
+def _ruled_out(axis: str, value: Value | None) -> frozenset[int]:
+    """The numbers of the features that need another value on this axis."""
+    numbered = enumerate(FEATURES)
+    return frozenset(n for n, feature in numbered if value not in feature.when.get(axis, [value]))

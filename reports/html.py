@@ -11,6 +11,7 @@ from rnnconform.reports.templates import TEMPLATES, labels, tally
 
 
 def page(runs: Sequence[Run], tables: Sequence[Table]) -> str:
+    """The page's text. Its script draws everything from the data that is embedded here."""
     of_own_cell = {bool(run.selection.factory) for run in runs}
     tested = [feature for feature in FEATURES if (feature.group == "Your cell") in of_own_cell]
     data = {

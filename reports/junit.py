@@ -10,6 +10,7 @@ from rnnconform.reports.text import printable
 
 
 def document(runs: Sequence[Run]) -> bytes:
+    """One testsuite for each run. A known fault is a skipped testcase."""
     root = Element("testsuites")
     for run, name in zip(runs, labels(runs), strict=True):
         suite, counts = SubElement(root, "testsuite", name=printable(name)), Counter[str]()

@@ -11,6 +11,7 @@ SHOWN = 5
 
 
 def summary(runs: Sequence[Run]) -> str:
+    """Each run's verdict, and its first few unexpected findings."""
     lines = ["## rnnconform", "", *table(["Target", "Verdict", "Results"], [])]
     details = []
     for run, name in zip(runs, labels(runs), strict=True):
@@ -51,6 +52,7 @@ def _caveats(run: Run, name: str) -> list[str]:
 
 
 def compatibility(runs: Sequence[Run], tables: Sequence[Table]) -> str:
+    """A table for each group of features that some run tested."""
     lines = []
     for group in dict.fromkeys(feature.group for feature in FEATURES):
         rows = [[f.name, *(_mark(t[f]) for t in tables)] for f in FEATURES if f.group == group]
@@ -65,6 +67,7 @@ def _mark(standing: Standing) -> str:
 
 
 def table(head: Sequence[str], rows: Iterable[Sequence[str]]) -> list[str]:
+    """The lines of a Markdown table. The cells must be escaped already."""
     return [_row(head), _row(["---"] * len(head)), *map(_row, rows)]
 
 

@@ -23,9 +23,20 @@ FILE, PREVIOUS = "results.json", "results.previous.json"
 Value = str | bool | int
 Outcome = Literal["pass", "wrong", "error", "crash", "timeout", "unsupported", "not_run"]
 Kind = Literal[
-    "values", "nan", "absent", "unwanted", "shape", "dtype", "type", "structure", "setting",
-    "accepted", "exception", "crash", "timeout",
-]  # fmt: skip
+    "values",
+    "nan",
+    "absent",
+    "unwanted",
+    "shape",
+    "dtype",
+    "type",
+    "structure",
+    "setting",
+    "accepted",
+    "exception",
+    "crash",
+    "timeout",
+]
 Nature = Literal["fault", "intended", "outside_contract"]
 OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
 DEVIATIONS: tuple[Outcome, ...] = ("wrong", "error", "crash", "timeout")
@@ -44,10 +55,12 @@ class Target(Struct, frozen=True):
 
     @property
     def generation(self) -> int:
+        """2 for Keras 2 and tf_keras, and otherwise 3."""
         return 2 if self.version.startswith("2.") else 3
 
     @property
     def name(self) -> str:
+        """How reports name the target."""
         commit = f" ({self.commit[:9]}{', dirty' if self.dirty else ''})" if self.commit else ""
         device = "" if self.device == "cpu" else f" {self.device}"
         return f"{self.package} {self.version}{commit} on {self.backend}{device}"
@@ -82,16 +95,13 @@ class Symptom(Struct, omit_defaults=True):
         return self.stage, self.kind, self.output, self.exception
 
     @property
-    def signature(self) -> tuple[str, ...]:
-        return *self.manner, self.like
-
-    @property
     def void(self) -> bool:
         """Whether the check was not made as asked, and so says nothing about the target."""
         return self.exception == "WrongMode"
 
     @property
     def text(self) -> str:
+        """The symptom as one line for people."""
         if self.exception:
             return f"{self.stage} raises {self.exception}: {self.message}"
         contrast = f": got {self.got}, expected {self.expected}" if self.got else ""
@@ -115,6 +125,7 @@ class Result(Struct, omit_defaults=True, gc=False):
 
     @property
     def key(self) -> tuple[str, str]:
+        """What identifies the result within a run, and across runs."""
         return self.id, self.check
 
 
@@ -152,6 +163,7 @@ class Finding(Struct):
 
     @property
     def needs_text(self) -> str:
+        """Its `needs`, as `--where` would take them."""
         return " ".join(f"{k}={','.join(map(str, v)).lower()}" for k, v in self.needs.items())
 
 
@@ -165,6 +177,7 @@ class Coverage(Struct):
 
     @property
     def text(self) -> str:
+        """The counts as a sentence."""
         return f"{self.reached} of {self.planned} planned combinations ran in a case that passed"
 
     @property
@@ -198,6 +211,8 @@ class Selection(Struct):
 
 
 class Run(Struct):
+    """All that one run found on one target."""
+
     format: int
     target: Target
     results: list[Result]
@@ -215,18 +230,22 @@ class Run(Struct):
     hidden: list[HiddenFault] = []
 
     def rerun(self, case_id: str) -> str:
+        """The command that runs one case again, as this run did."""
         return f"{self.command_for_case} --case={shlex.quote(case_id)}"
 
     @property
     def counts(self) -> Counter[Outcome]:
+        """How many results have each outcome."""
         return Counter(result.outcome for result in self.results)
 
     @property
     def status(self) -> int:
+        """The exit status: 0 if it passed, 1 if something is unexpected, and 2 for no verdict."""
         return self._judgement()[0]
 
     @property
     def verdict(self) -> str:
+        """The last line of the summary."""
         return self._judgement()[1]
 
     def _judgement(self) -> tuple[int, str]:
@@ -247,6 +266,7 @@ class _Header(Struct):
 
 
 def load(path: Path) -> Run:
+    """Reads a results file of this release or of any earlier one."""
     content = read_limited(path, LIMIT_MB).removeprefix(codecs.BOM_UTF8)
     try:
         version = msgspec.json.decode(content, type=_Header).format
@@ -266,6 +286,7 @@ def load(path: Path) -> Run:
 
 
 def load_unsharded(path: Path) -> Run:
+    """Reads a run, which must not be one shard of a larger run."""
     run = load(path)
     if run.selection.shard:
         raise BadInput(f"{path} is one shard. Join the shards with `rnnconform merge`.")
@@ -273,6 +294,7 @@ def load_unsharded(path: Path) -> Run:
 
 
 def load_baseline(path: Path) -> Run:
+    """Reads a run that others can be compared with, so it must be whole and complete."""
     run = load_unsharded(path)
     if not run.complete or run.counts["not_run"] or not run.results:
         raise BadInput(f"the baseline {path} is incomplete. Run it again to its end.")
@@ -280,4 +302,5 @@ def load_baseline(path: Path) -> Run:
 
 
 def save(run: Run, path: Path) -> None:
+    """Writes a results file."""
     write_atomically(path, msgspec.json.encode(run))

@@ -7,6 +7,7 @@ from rnnconform.reports.errors import BadInput
 
 
 def read_limited(path: Path, megabytes: int) -> bytes:
+    """The file's content. A file past the limit is refused before it is read."""
     try:
         if path.exists() and not path.is_file():
             raise BadInput(f"{path} is not a file. Name the file itself.")

@@ -11,6 +11,7 @@ from rnnconform.reports.text import counted
 
 
 def tally(results: Sequence[Result]) -> str:
+    """How many results have each outcome, in words."""
     counts = Counter(result.outcome for result in results)
     return ", ".join(f"{counts[o]} {o.replace('_', ' ')}" for o in OUTCOMES if counts[o])
 

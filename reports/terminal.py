@@ -40,6 +40,7 @@ class Progress:
         self.done = self.unexpected = 0
 
     def start(self, name: str, total: int) -> None:
+        """Says what is about to run, and shows the bar."""
         # pytest redirects the standard streams, so the bar has a copy of its own.
         self.stream = os.fdopen(os.dup(2), "w")
         self.console = Console(file=self.stream, markup=False, highlight=False)
@@ -60,6 +61,7 @@ class Progress:
         self.bar.start()
 
     def advance(self, total: int, unexpected: bool) -> None:
+        """Counts one finished case."""
         self.done, self.unexpected = self.done + 1, self.unexpected + unexpected
         if self.bar:
             state = f"{self.unexpected} unexpected"
@@ -68,6 +70,7 @@ class Progress:
                 self.console.print(f"{self.done}/{total} cases, {state}")
 
     def stop(self) -> None:
+        """Removes the bar."""
         if self.bar:
             self.bar.stop()
             self.stream.close()
@@ -90,6 +93,7 @@ def grid(run: Run) -> tuple[list[str], dict[str, list[str]]]:
 
 
 def summarise(run: Run, out: str | Path) -> None:
+    """Prints what a run found, and its verdict as the last line."""
     console = _console()
     if run.counts["not_run"] < len(run.results):
         models, rows = grid(run)
@@ -156,6 +160,7 @@ def show_finding(finding: Finding, run: Run, with_script: bool = False) -> None:
 
 
 def show_diff(diff: Diff, before: Run, after: Run) -> None:
+    """Prints what changed between two runs, and the verdict as the last line."""
     console = _console()
     console.print(f"From {before.target.name} to {after.target.name}:")
     worse = {result.key for result in diff.broken + diff.moved}

@@ -68,15 +68,18 @@ def _is_unfinished(path: Path) -> bool:
 
 
 def save(run: Run, out: Path) -> None:
+    """Writes only the results, as a run does while it is under way."""
     results.save(run, out / results.FILE)
 
 
 def everything(run: Run, out: Path) -> None:
+    """Writes the results and every report of one run."""
     save(run, out)
     report([run], out)
 
 
 def report(runs: Sequence[Run], out: Path) -> None:
+    """Writes the reports of several runs, without their results."""
     tables = [standings(run) for run in runs]
     files = {
         "report.html": html.page(runs, tables),

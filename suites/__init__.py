@@ -1,1 +1,1 @@
-"""The conformance checks, the known-fault rules and the capability table."""
+"""The suites. Each folder holds one suite's axes, builder, checks, imitated faults and rules."""

@@ -1,3 +1,5 @@
+"""Fixtures that run the product: in this process, as a command, or on a copy of Keras."""
+
 import os
 import shutil
 import subprocess
@@ -8,9 +10,12 @@ from typing import NamedTuple
 import pytest
 from hypothesis import settings
 
-from rnnconform import targets
+from rnnconform.case.checking import run_case
 from rnnconform.options import Options
+from rnnconform.plan.planner import make_plan
 from rnnconform.reports import results
+from rnnconform.session.job import Job
+from rnnconform.targets.discovery import package_folder
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -34,8 +39,28 @@ def own_cache(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def framework():
-    return targets.load(targets.find(Options()), None, cache=False)[0]
+def plan():
+    """A plan for the installed Keras, whose judge knows the shipped rules."""
+    return make_plan(Options(case=["layers"]))
+
+
+@pytest.fixture(scope="session")
+def setting(plan):
+    """Imports Keras into this process, as a worker does."""
+    return Job.of(plan, Options(no_cache=True)).load()
+
+
+@pytest.fixture
+def results_of(plan, setting):
+    """Runs a case in this process, and gives its judged results by check."""
+
+    def run(case_id, *checks):
+        found = {result.check: result for result, _ in run_case(case_id, setting, checks)}
+        for result in found.values():
+            plan.judge.decide(result)
+        return found
+
+    return run
 
 
 @pytest.fixture
@@ -57,7 +82,7 @@ def cli(tmp_path):
 class KerasCopy:
     def __init__(self, folder):
         self.folder = folder
-        shutil.copytree(targets.package_folder("keras", None), folder / "keras")
+        shutil.copytree(package_folder("keras", None), folder / "keras")
 
     def __str__(self):
         return str(self.folder)

@@ -1,58 +1,31 @@
+"""Promises about the code as a whole. import-linter holds the direction of its imports."""
+
 import ast
 import inspect
 import re
 import subprocess
 import sys
-from pathlib import Path
 
+import places
 import pytest
+from places import ROOT
 
-from rnnconform.execute import run_case
+from rnnconform.case.program import Program
 from rnnconform.options import Options
-from rnnconform.planning import make_plan
-from rnnconform.program import Program
+from rnnconform.plan.planner import make_plan
 
-ROOT = Path(__file__).parents[1]
 FRAMEWORKS = {"tensorflow", "keras", "tf_keras", "jax", "torch"}
+STORED = str(places.STORED / "results-1.json")
 
 
-def imports(folder):
-    for file in (ROOT / folder).rglob("*.py"):
-        for node in ast.walk(ast.parse(file.read_text())):
-            if isinstance(node, ast.Import):
-                yield from ((file, alias.name) for alias in node.names)
-            elif isinstance(node, ast.ImportFrom):
-                yield from ((file, f"{node.module}.{alias.name}") for alias in node.names)
-
-
-@pytest.mark.parametrize("folder", ["reference_impl", "reports"])
-def test_the_lowest_packages_import_only_themselves(folder):
-    ours = [name for _, name in imports(folder) if name.startswith("rnnconform")]
-    assert ours
-    assert [name for name in ours if not name.startswith(f"rnnconform.{folder}.")] == []
-
-
-def test_the_harness_does_not_import_the_suites():
-    assert [pair for pair in imports("harness") if pair[1].startswith("rnnconform.suites")] == []
-
-
-def test_only_adapters_and_layers_import_a_framework_or_use_its_private_names():
-    folders = ["harness", "suites", "reports", "reference_impl"]
-    found = {
-        f for folder in folders for f, name in imports(folder) if name.split(".")[0] in FRAMEWORKS
-    }
-    assert {file.parent.name for file in found} == {"adapters", "layers"}
+def test_only_the_adapters_use_a_frameworks_private_names():
     private = re.compile(r"__internal__|keras\.src|_keras_mask|_flatten_layers")
-    using = [
-        f
-        for folder in folders
-        for f in (ROOT / folder).rglob("*.py")
-        if private.search(f.read_text())
-    ]
-    assert [f for f in using if "adapter" not in str(f.relative_to(ROOT))] == []
-
-
-STORED = str(ROOT / "tests/stored/results-1.json")
+    folders = ["harness", "suites", "reports", "reference_impl"]
+    files = [file for folder in folders for file in (ROOT / folder).rglob("*.py")]
+    using = [file for file in files if private.search(file.read_text())]
+    adapters = [ROOT / "harness/targets", ROOT / "reference_impl/layers/adapter.py"]
+    assert using
+    assert [file for file in using if not any(map(file.is_relative_to, adapters))] == []
 
 
 @pytest.mark.parametrize(
@@ -67,7 +40,7 @@ def test_a_command_that_runs_no_case_imports_no_framework(words, tmp_path):
     assert not imported & FRAMEWORKS
 
 
-def test_every_argument_of_the_installed_layers_is_covered(framework, monkeypatch):
+def test_every_argument_of_the_installed_layers_is_covered(results_of, monkeypatch):
     """Every argument is passed by some program of the gate."""
     import keras
 
@@ -77,11 +50,9 @@ def test_every_argument_of_the_installed_layers_is_covered(framework, monkeypatc
     )
     plan = make_plan(Options(where=["mode=eager", "suite=layers,time_distributed"]))
     for case_id in plan.cases:
-        list(run_case(case_id, 0, framework, ["config"]))
-    list(
-        run_case("layers,initial_state,mask=right,mask_source=argument", 0, framework, ["outputs"])
-    )
-    list(run_case("dropout", 0, framework, ["dropout_masks"]))
+        results_of(case_id, "config")
+    results_of("layers,initial_state,mask=right,mask_source=argument", "outputs")
+    results_of("dropout", "dropout_masks")
     passed = {"self", "kwargs", "sequence", "sequences", "inputs", "states"}  # by position
     calls = [
         node for source in text for node in ast.walk(parsed(source)) if isinstance(node, ast.Call)

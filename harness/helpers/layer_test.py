@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from rnnconform.adapters.installed import keras
 from rnnconform.helpers.models import get_model_from_layers
 from rnnconform.helpers.scopes import setting, should_jit_compile, should_run_eagerly
+from rnnconform.targets.installed import keras
 
 Shape = Sequence[int | None]
 

@@ -5,15 +5,17 @@ from typing import Any
 
 import numpy as np
 
-from rnnconform.adapters.installed import FRAMEWORK, keras
+from rnnconform.case.program import Program
 from rnnconform.helpers.scopes import get_model_type, setting
-from rnnconform.program import Program
+from rnnconform.targets.installed import FRAMEWORK, keras
 
 Wire = Callable[[Any], Any]
 KerasModel: Any = keras.Model
 
 
 class SubclassModel(KerasModel):
+    """A subclassed model that holds some layers, and calls them through `wire`."""
+
     def __init__(self, wire: Wire, parts: Sequence[Any], **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.wire, self.parts = wire, list(parts)
@@ -61,7 +63,8 @@ def _real_like(symbols: Any) -> Any:
     program.do(f"{FRAMEWORK.backend.header}\n{FRAMEWORK.keras.header}", "import")
     dtype = getattr(symbols.dtype, "name", symbols.dtype)
     zeros = np.zeros([size or 2 for size in symbols.shape], "S" if dtype == "string" else dtype)
-    return program.value(FRAMEWORK.backend.like_symbol, "build")(zeros, symbols)
+    program.do(FRAMEWORK.backend.like_symbol, "build")
+    return program.value("like_symbol")(zeros, symbols)
 
 
 def _through(layers: Sequence[Any], value: Any) -> Any:
@@ -79,6 +82,7 @@ def get_model_from_layers(
     input_sparse: bool | None = None,
     model_type: str | None = None,
 ) -> Any:
+    """A model that calls the layers one after another."""
     kind = {k: True for k, v in [("ragged", input_ragged), ("sparse", input_sparse)] if v}
     symbol = keras.Input(tuple(input_shape), dtype=input_dtype, **kind) if input_shape else None
     model_type = model_type or get_model_type()
@@ -117,22 +121,27 @@ def _mlp(model_type: str, num_hidden: int, num_classes: int, input_dim: int | No
 
 
 def get_small_mlp(num_hidden: int, num_classes: int, input_dim: int) -> Any:
+    """A classifier with one hidden layer, in the current type of model."""
     return _mlp(get_model_type(), num_hidden, num_classes, input_dim)
 
 
 def get_small_sequential_mlp(
     num_hidden: int, num_classes: int, input_dim: int | None = None
 ) -> Any:
+    """That classifier as a Sequential model."""
     return _mlp("sequential", num_hidden, num_classes, input_dim)
 
 
 def get_small_functional_mlp(num_hidden: int, num_classes: int, input_dim: int) -> Any:
+    """That classifier as a functional model."""
     return _mlp("functional", num_hidden, num_classes, input_dim)
 
 
 def get_small_subclass_mlp(num_hidden: int, num_classes: int) -> Any:
+    """That classifier as a subclassed model."""
     return _mlp("subclass", num_hidden, num_classes, None)
 
 
 def get_small_subclass_mlp_with_custom_build(num_hidden: int, num_classes: int) -> Any:
+    """That classifier as a subclassed model that takes its layers in `build`."""
     return _mlp("subclass_custom_build", num_hidden, num_classes, None)

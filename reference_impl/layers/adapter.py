@@ -22,6 +22,7 @@ serialize, deserialize = keras.utils.serialize_keras_object, keras.utils.deseria
 
 
 def is_symbolic(value: Any) -> bool:
+    """Whether it is a KerasTensor, of either generation."""
     return any(kind.__name__ == "KerasTensor" for kind in type(value).__mro__)
 
 
@@ -37,6 +38,7 @@ def describe(leaf: Any) -> list[Any]:
 
 
 def spec(shape: list[int | None], dtype: str, flags: dict[str, bool]) -> tf.TypeSpec:
+    """The type spec for what `describe` gave."""
     if "ragged" in flags:
         # Keras keeps no ragged rank, and takes it to end at the last unknown size.
         rank = max([1, *(axis for axis, size in enumerate(shape) if size is None)])
@@ -45,14 +47,17 @@ def spec(shape: list[int | None], dtype: str, flags: dict[str, bool]) -> tf.Type
 
 
 def mask_of(leaf: Any) -> Any:
+    """The mask that Keras has attached to a tensor, or None."""
     return getattr(leaf, "_keras_mask", None)
 
 
 def set_mask(leaf: Any, mask: Any) -> None:
+    """Attaches a mask, for the next layer to find."""
     leaf._keras_mask = mask
 
 
 def layers_in(layer: Any) -> Iterator[Any]:
+    """The layer and all those inside it."""
     return layer._flatten_layers()
 
 
@@ -95,22 +100,27 @@ def weights_as(dtype: str) -> AbstractContextManager[Any]:
 
 
 def has_own_build(layer: Any) -> bool:
+    """Whether the layer's class defines `build`."""
     return hasattr(layer, "build") and not getattr(layer.build, "_is_default", False)
 
 
 def under_xla() -> bool:
+    """Whether the calling code is being traced for XLA."""
     return tf.__internal__.get_enclosing_xla_context() is not None
 
 
 def in_session() -> bool:
+    """Whether the calling code is building a v1 graph."""
     return not tf.compat.v1.executing_eagerly_outside_functions()
 
 
 def initialize_in_session(variable: Any) -> None:
+    """Has Keras initialize the variable, which a v1 graph does not do by itself."""
     keras.__internal__.backend.track_variable(variable)
 
 
 def loss_weights(model: Any) -> Any:
+    """What the model was compiled with as `loss_weights`."""
     return (model.compiled_loss if KERAS_2 else model._compile_loss)._user_loss_weights
 
 

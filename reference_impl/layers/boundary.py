@@ -21,12 +21,14 @@ PACKED = "composite "
 
 
 def pack(value: Any) -> dict[str, tuple[Any, ...]]:
+    """A composite value as a dict of tensors, which Keras can carry. Its key is the layout."""
     layout, leaves, _ = split(value)
     rows = [list(leaf.shape[1:]) if isinstance(leaf, tf.RaggedTensor) else None for leaf in leaves]
     return {PACKED + json.dumps([layout, rows]): tuple(leaves)}
 
 
 def unpack(value: Any) -> Any:
+    """Undoes `pack`. Any other value comes back as it is."""
     if isinstance(value, dict) and len(value) == 1:
         ((key, leaves),) = value.items()
         if isinstance(key, str) and key.startswith(PACKED):
@@ -142,6 +144,7 @@ class Boundary:
         return vars(self).pop("_masks", None)
 
     def compute_output_spec(self: Any, inputs: Any, structure: str, **_: Any) -> Any:
+        """Traces the call, since nothing else can tell what composite a cell gives."""
         specs = [adapter.spec(*adapter.describe(leaf)) for leaf in inputs]
         layout, described = _traced(lambda leaves: self.call(leaves, structure=structure), specs)
         return join(layout, [keras.KerasTensor(s, dtype, **flags) for s, dtype, flags in described])
@@ -150,6 +153,7 @@ class Boundary:
         return {"first_call": self._first_call} if self._first_call else None
 
     def build_from_config(self, config: dict[str, str]) -> None:
+        """Makes the weights of a loaded layer, by tracing its first call again."""
         structure, described = json.loads(config["first_call"])
         specs = [adapter.spec(*each) for each in described]
         _traced(lambda leaves: self(leaves, structure=structure), specs)

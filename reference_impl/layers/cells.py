@@ -28,6 +28,7 @@ def one_sequence(layer: Any) -> Iterator[None]:
 
 
 def as_cell(cell: Any) -> Any:
+    """The cell itself, or one stack for a list of cells."""
     if isinstance(cell, adapter.keras.layers.StackedRNNCells):
         cell = list(cell.cells)
     if isinstance(cell, list | tuple):
@@ -49,6 +50,7 @@ def shapes_of(value: Any) -> Any:
 
 
 def build_cell(cell: Any, shapes: Any) -> None:
+    """Makes the cell's weights outside any trace, unless it has them already."""
     if not cell.built and adapter.has_own_build(cell):
         with tf.init_scope():
             cell.build(shapes)
@@ -56,10 +58,12 @@ def build_cell(cell: Any, shapes: Any) -> None:
 
 
 def wrapped(state: Any) -> Any:
+    """Stock cells expect even a lone dense state in a list."""
     return [state] if isinstance(state, tf.Tensor) else state
 
 
 def initial_state(cell: Any, batch_size: Any) -> Any:
+    """What the cell's `get_initial_state` gives, or else zeros of its `state_size`."""
     dtype = cell.compute_dtype
     if make := getattr(cell, "get_initial_state", None):
         offered = {"inputs": None, "batch_size": batch_size, "dtype": dtype}
@@ -75,6 +79,8 @@ def initial_state(cell: Any, batch_size: Any) -> Any:
 
 
 def cast(value: Any, dtype: Any) -> Any:
+    """The same value, with its floating-point tensors in this dtype."""
+
     def cast_leaf(leaf: Any) -> Any:
         return tf.cast(leaf, dtype) if leaf.dtype.is_floating and leaf.dtype != dtype else leaf
 
@@ -86,6 +92,7 @@ def _takes(cell: Any, name: str) -> bool:
 
 
 def call_cell(cell: Any, inputs: Any, state: Any, training: Any, constants: Any) -> tuple[Any, Any]:
+    """One step of any cell. It gives the output and the next state."""
     options = {"training": training} if _takes(cell, "training") else {}
     if constants is not None:
         options["constants"] = constants
@@ -112,6 +119,7 @@ class StackedCells(Layer):
         build_cell(self.cells[0], input_shape)  # the others, once their input is known
 
     def get_initial_state(self, batch_size: Any) -> list[Any]:
+        """Each cell's own initial state."""
         return [initial_state(cell, batch_size) for cell in self.cells]
 
     def call(self, inputs: Any, states: Any, training: Any = None, constants: Any = None) -> Any:

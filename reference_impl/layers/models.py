@@ -42,6 +42,7 @@ class Model(Boundary, adapter.KerasModel):
         return super().__new__(Functional if wired else cls, *args, **kwargs)
 
     def fit(self, x: Any = None, y: Any = None, *args: Any, **kwargs: Any) -> Any:
+        """As Keras's, and `x`, `y` and the validation data may be composite."""
         if isinstance(held_out := kwargs.get("validation_data"), tuple):
             kwargs["validation_data"] = tuple(map(_for_batching, held_out))
         elif held_out is not None:
@@ -49,21 +50,26 @@ class Model(Boundary, adapter.KerasModel):
         return super().fit(_for_batching(x), _for_batching(y), *args, **kwargs)
 
     def evaluate(self, x: Any = None, y: Any = None, *args: Any, **kwargs: Any) -> Any:
+        """As Keras's, and `x` and `y` may be composite."""
         return super().evaluate(_for_batching(x), _for_batching(y), *args, **kwargs)
 
     def predict(self, x: Any, *args: Any, **kwargs: Any) -> Any:
+        """As Keras's, and both the input and the result may be composite."""
         batches = super().predict(_for_batching(x), *args, **kwargs)
         joined = unpack(batches)
         extended = any(isinstance(item, ExtensionType) for item in tf.nest.flatten(joined))
         return unpack(pack(joined)) if extended else joined  # its fields are tensors, not arrays
 
     def train_step(self, data: Any) -> Any:
+        """Puts a composite target together again before Keras uses it."""
         return super().train_step(_with_targets(data))
 
     def test_step(self, data: Any) -> Any:
+        """Puts a composite target together again before Keras uses it."""
         return super().test_step(_with_targets(data))
 
     def predict_step(self, data: Any) -> Any:
+        """Takes a composite output apart, so that Keras can join the batches."""
         return _for_batching(super().predict_step(data))
 
     def compute_loss(
@@ -108,9 +114,11 @@ class Functional(Model):
         return join(self.output_layout, tf.nest.flatten(outputs))
 
     def summary(self, *args: Any, **kwargs: Any) -> None:
+        """Prints that of the model of the leaves."""
         self.graph.summary(*args, **kwargs)
 
     def get_layer(self, name: str | None = None, index: int | None = None) -> Any:
+        """Looks in the model of the leaves."""
         return self.graph.get_layer(name, index)
 
     def get_build_config(self) -> None:

@@ -13,9 +13,13 @@ from rnnconform.reference_impl.layers.structure import join, kinds, split
 from rnnconform.reference_impl.layers.timeline import Timeline
 
 OPTIONS = (
-    "return_sequences", "return_state", "go_backwards", "stateful", "unroll",
+    "return_sequences",
+    "return_state",
+    "go_backwards",
+    "stateful",
+    "unroll",
     "zero_output_for_mask",
-)  # fmt: skip
+)
 
 
 @serializable
@@ -141,6 +145,7 @@ class Memory(adapter.Trackable):
         self.variables: list[tf.Variable] = []
 
     def create(self, state: Any) -> None:
+        """Makes the variables, which then hold this state."""
         self.layout, leaves, _ = split(state)
         self.kinds, self.batch = kinds(state), leaves[0].shape[0]
         self.rows = [Rows.of(leaf) for leaf in leaves]
@@ -152,11 +157,13 @@ class Memory(adapter.Trackable):
                     adapter.initialize_in_session(self.variables[-1])
 
     def read(self) -> Any:
+        """The state, in the types that the cell gave it."""
         parts = (variable.read_value() for variable in self.variables)
         stored = [rows.holding([next(parts) for _ in rows.parts]) for rows in self.rows]
         return join(self.layout, [rows.leaf(self.batch) for rows in stored])
 
     def store(self, state: Any) -> list[Any]:
+        """Replaces the state. It gives the assignments, which a v1 session has yet to run."""
         if kinds(state) != self.kinds:
             raise TypeError("A stored state must have the types that get_initial_state gives.")
         parts = [part for leaf in split(state).leaves for part in Rows.of(leaf).parts]

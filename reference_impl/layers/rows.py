@@ -20,6 +20,7 @@ class Rows:
 
     @classmethod
     def of(cls, leaf: Any) -> Rows:
+        """One row for each item of the tensor's first axis."""
         if isinstance(leaf, tf.RaggedTensor):
             lengths = [tf.cast(each, tf.int64) for each in leaf.nested_row_lengths()]
             return cls(leaf.ragged_rank, [*lengths, leaf.flat_values], leaf.shape[1:])
@@ -67,9 +68,11 @@ class Rows:
         return leaf
 
     def holding(self, parts: Sequence[Any]) -> Rows:
+        """Rows of the same form, with other tensors."""
         return replace(self, parts=parts)
 
     def gather(self, picks: Any) -> Rows:
+        """The rows with these numbers, in this order."""
         parts = []
         for lengths in self.parts[: self.depth]:
             parts.append(picked := tf.gather(lengths, picks))
@@ -78,6 +81,7 @@ class Rows:
         return self.holding(parts + [tf.gather(part, picks) for part in self.parts[self.depth :]])
 
     def followed_by(self, other: Rows) -> Rows:
+        """These rows, and then the other's."""
         return self.holding(
             [tf.concat(pair, 0) for pair in zip(self.parts, other.parts, strict=True)]
         )
@@ -90,6 +94,7 @@ class Rows:
         return self.holding([zeros, *(part[:0] for part in rest)])
 
     def where(self, keep: Any, otherwise: Rows) -> Rows:
+        """Each of these rows where `keep` is true, and the other's row elsewhere."""
         if not self.depth:
             keep = keep[(..., *[None] * self.shape.rank)]
             return self.holding([tf.where(keep, self.parts[0], otherwise.parts[0])])
@@ -114,6 +119,7 @@ def places(lengths: Any, owner: Any) -> Any:
 
 
 def sparse(indices: Any, entries: Any, lead: list[Any], known: list[int | None], row: Rows) -> Any:
+    """A sparse tensor of such rows. Its leading sizes are `lead`, and `known` before the run."""
     lead = [tf.cast(size, tf.int64) for size in lead]
     made = tf.SparseTensor(indices, entries, tf.concat([lead, row.extent], 0))
     made.set_shape([*known, *row.shape])

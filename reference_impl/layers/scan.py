@@ -13,6 +13,8 @@ Step = Callable[[Any, Any], tuple[Any, Any]]
 
 
 class Order(NamedTuple):
+    """Whether the steps are read from the last, and whether the outputs are written from it."""
+
     reads_backwards: bool
     writes_backwards: bool
 
@@ -29,6 +31,7 @@ class Scan:
         self.read_valid = None if valid is None else timeline.reader(valid)
 
     def input_at(self, t: Any) -> Any:
+        """The cell's input at step `t`."""
         batch = self.timeline.known_batch
         return join(self.input_layout, [read(t).leaf(batch) for read in self.readers])
 

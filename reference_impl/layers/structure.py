@@ -21,6 +21,8 @@ _CLASSES: dict[str, type] = {}
 
 
 class Split(NamedTuple):
+    """A value in pieces. Each path says where a leaf was, for error messages."""
+
     layout: str
     leaves: list[Any]
     paths: list[str]
@@ -66,10 +68,12 @@ def split(value: Any, name: str = "value", dtype: Any = None) -> Split:
 
 
 def join(layout: str, leaves: Sequence[Any]) -> Any:
+    """The value with this layout and these leaves. It undoes `split`."""
     return _build(json.loads(layout), iter(leaves))
 
 
 def map_leaves(function: Callable[[Any], Any], value: Any, dtype: Any = None) -> Any:
+    """The same value, with the function applied to each of its tensors."""
     layout, leaves, _ = split(value, dtype=dtype)
     return join(layout, [function(leaf) for leaf in leaves])
 
@@ -80,6 +84,7 @@ def kinds(value: Any) -> str:
 
 
 def is_dense(value: Any) -> bool:
+    """Whether the value is a dense tensor, or a nest that holds nothing else."""
     return all(isinstance(item, tf.Tensor) for item in tf.nest.flatten(value))
 
 

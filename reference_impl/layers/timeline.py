@@ -13,6 +13,7 @@ AXES = ("batch", "time")
 
 
 def ragged_in_time(leaf: Any) -> bool:
+    """Whether the sequences of this batch differ in length."""
     return isinstance(leaf, tf.RaggedTensor) and leaf.shape[1] is None
 
 
@@ -27,6 +28,8 @@ def _size(leaf: Any, axis: int) -> Any:
 
 
 class Timeline:
+    """The batch size, the number of steps and the lengths that all of a call's inputs share."""
+
     def __init__(self, inputs: Split, unroll: bool) -> None:
         if not inputs.leaves:
             raise ValueError("The input holds no tensor.")
@@ -117,6 +120,7 @@ class Timeline:
         return lambda t: tf.ensure_shape(pieces.read(t), [None, *part.shape[1:]])
 
     def array(self, like: Any, varies: bool) -> Any:
+        """A TensorArray with a place for each step. If it `varies`, steps may differ in size."""
         shape = [None, *like.shape[1:]] if varies else like.shape
         return tf.TensorArray(
             like.dtype,
@@ -134,6 +138,7 @@ class Timeline:
         return self.dense_sequence(tf.stack(steps[0]) if self.unroll else steps[0].stack(), reverse)
 
     def dense_sequence(self, by_step: Any, reverse: bool) -> Any:
+        """Makes a time-major tensor into sequences, which are ragged if the input was."""
         if self.lengths is not None:
             return self._regroup(Rows.of_steps(by_step), reverse)
         return tf.ensure_shape(
@@ -161,6 +166,7 @@ class Timeline:
 
 
 def refuse_under_xla(what: str) -> None:
+    """Says clearly what XLA would otherwise say obscurely."""
     if under_xla():
         raise NotImplementedError(
             f"{what} is sparse, or ragged within a step, so its size depends on the data of each "
@@ -180,6 +186,7 @@ def _require_rank(value: Split, axes: int) -> None:
 
 
 def require(got: Any, expected: Any, message: str) -> None:
+    """Two sizes are equal. If they are not known yet, the graph checks them as it runs."""
     if isinstance(got, int) and isinstance(expected, int):
         if got != expected:
             raise ValueError(message)

@@ -11,6 +11,8 @@ from rnnconform.reference_impl.layers.structure import join, split
 
 
 class Wrapper(Layer):
+    """A cell with the states and the weights of the cell inside it."""
+
     options: tuple[str, ...] = ()
 
     def __init__(self, cell: Any, **kwargs: Any) -> None:
@@ -22,10 +24,12 @@ class Wrapper(Layer):
 
     @property
     def state_size(self) -> Any:
+        """That of the inner cell."""
         return self.cell.state_size
 
     @property
     def output_size(self) -> Any:
+        """That of the inner cell, if it declares one."""
         return getattr(self.cell, "output_size", None)
 
     def build(self, input_shape: Any) -> None:
@@ -38,6 +42,7 @@ class Wrapper(Layer):
         return cells.initial_state(self.cell, batch_size)
 
     def step(self, inputs: Any, states: Any, training: Any, constants: Any) -> tuple[Any, Any]:
+        """One step of the inner cell."""
         if training and any(getattr(self.cell, k, 0) for k in ("dropout", "recurrent_dropout")):
             _this_sequence()
         return cells.call_cell(self.cell, inputs, states, training, constants)
@@ -59,6 +64,8 @@ def _this_sequence() -> dict[Any, Any]:
 
 @serializable
 class DeviceWrapper(Wrapper):
+    """Runs the inner cell on one device."""
+
     options = ("device",)
 
     def __init__(self, cell: Any, device: str, **kwargs: Any) -> None:
@@ -108,8 +115,12 @@ class DropoutWrapper(Wrapper):
     """Drops floating-point entries in training. An LSTM's memory state is never dropped."""
 
     options = (
-        "input_keep_prob", "output_keep_prob", "state_keep_prob", "variational_recurrent", "seed",
-    )  # fmt: skip
+        "input_keep_prob",
+        "output_keep_prob",
+        "state_keep_prob",
+        "variational_recurrent",
+        "seed",
+    )
 
     def __init__(
         self,

@@ -1,0 +1,1 @@
+"""Runs one case: its program, its mode, and the comparison with its reference."""

@@ -1,0 +1,91 @@
+"""Runs the checks of one case, and gives a result for each."""
+
+import time
+import traceback
+import warnings
+from collections.abc import Collection, Iterator
+from pathlib import Path
+from typing import Any
+
+from rnnconform.case.blame import OurTrouble, Raised
+from rnnconform.case.expectations import Evidence
+from rnnconform.case.subject import Setting, Subject
+from rnnconform.define.registry import suite_of
+from rnnconform.define.space import seed_of
+from rnnconform.define.suite import Check
+from rnnconform.reports.baseline import same_kind
+from rnnconform.reports.results import Outcome, Result, Symptom
+from rnnconform.reports.text import core_message
+
+KERAS_AT_FAULT = "stock_cell_fails_too"  # the `like` of a symptom that a subject's control shares
+
+
+def run_case(
+    case_id: str, setting: Setting, only: Collection[str] = ()
+) -> Iterator[tuple[Result, list[Evidence]]]:
+    """One result for each check that applies, or for each of those that `only` names."""
+    suite = suite_of(case_id)
+    case = suite.space.parse(case_id)
+    if not suite.subject.can_take(case, setting):
+        return
+    checks = [check for check in suite.checks_of(case) if not only or check.name in only]
+    reads = {wanted for check in checks for wanted in check.reads}
+    started = time.perf_counter()
+    subject = suite.subject(case, seed_of(case_id, setting.seed), setting, reads)
+    subject.backend.name_functions_after(case_id)
+    subject.value(subject.keras.restart_names, "import")
+    with subject.program.scope:
+        for check in checks:
+            with warnings.catch_warnings(record=True) as caught:
+                warnings.simplefilter("always")
+                warnings.simplefilter("ignore", DeprecationWarning)  # of the frameworks' insides
+                trouble = _make_check(check, subject)
+                evidence = subject.expect.evidence
+                if evidence and (control := subject.control()):
+                    _mark_what_the_control_shares(evidence, check, control)
+            symptoms = [each.symptom for each in evidence]
+            seconds, started = time.perf_counter() - started, time.perf_counter()
+            result = Result(
+                case_id,
+                check.name,
+                dict(case.chosen),
+                _outcome(symptoms, trouble),
+                round(seconds, 4),
+                symptoms,
+                warnings=sorted({core_message(each.message) for each in caught}),
+                trouble=trouble,
+            )
+            yield result, evidence
+
+
+def _make_check(check: Check, subject: Subject[Any]) -> str:
+    """Leaves what the check saw in `subject.expect`. Gives our own trouble, if there was any."""
+    subject.begin_check()
+    try:
+        check.statement(subject)
+    except Raised as raised:
+        subject.expect.record(raised.symptom)
+    except OurTrouble as trouble:
+        return str(trouble)
+    except Exception as error:
+        place = traceback.extract_tb(error.__traceback__)[-1]
+        return f"{OurTrouble(error)} ({Path(place.filename).name}, line {place.lineno})"
+    if subject.expect.met and not subject.expect.comparisons:
+        return "the check compared nothing"
+    return ""
+
+
+def _mark_what_the_control_shares(
+    evidence: list[Evidence], check: Check, control: Subject[Any]
+) -> None:
+    with control.program.scope:
+        _make_check(check, control)
+    for symptom in (each.symptom for each in evidence if not each.symptom.void):
+        if any(same_kind(symptom, other.symptom) for other in control.expect.evidence):
+            symptom.like = KERAS_AT_FAULT
+
+
+def _outcome(symptoms: list[Symptom], trouble: str) -> Outcome:
+    if not symptoms:
+        return "not_run" if trouble else "pass"
+    return "error" if all(symptom.exception for symptom in symptoms) else "wrong"

@@ -1,0 +1,34 @@
+"""Random inputs, weights and masks, chosen so that a fault moves the numbers visibly."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+PATTERNS = ("right", "left", "holes", "empty_row")
+
+
+def mask_pattern(pattern: str | None, rows: int, steps: int) -> np.ndarray:
+    """A mask whose rows differ, and which does not read the same backwards."""
+    step, row = np.arange(steps), np.arange(rows)[:, None]
+    right = step < np.maximum(steps - np.choose(row % 3, [2, 0, 1]), 1)
+    match pattern:
+        case "right":
+            return right
+        case "left":
+            return right[:, ::-1].copy()
+        case "holes":
+            return np.choose(row % 3, [step != 1, step != 0, (step % 2 == 0) & (step < steps - 1)])
+        case "empty_row":
+            return right & (row != rows - 1)
+    return np.ones((rows, steps), bool)
+
+
+def random_input(random: np.random.Generator, *shape: int) -> np.ndarray:
+    """Numbers of order one, never zero, and exact in every float type."""
+    return random.integers(4, 40, shape) * random.choice([-1, 1], shape) / 32
+
+
+def random_weight(random: np.random.Generator, shape: Sequence[int]) -> np.ndarray:
+    """Numbers that keep a gate's input of order one, and are short enough for a script."""
+    scale = min(1, 1.3 / np.sqrt(np.prod(shape[:-1])))
+    return (random.uniform(-1, 1, tuple(shape)) * scale).round(4)

@@ -1,0 +1,176 @@
+"""The comparisons that a check makes. Each failure is kept with a script that shows it."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from rnnconform.case.blame import Raised, broke_while_raising
+from rnnconform.case.compare import Tolerance, difference
+from rnnconform.case.imitation import References
+from rnnconform.case.program import Program, literal
+from rnnconform.case.reading import Expected, Reading, fixed
+from rnnconform.reports.results import Kind, Symptom
+from rnnconform.reports.text import printable
+
+
+@dataclass
+class Evidence:
+    """A symptom, and a function that writes its script if one is wanted."""
+
+    symptom: Symptom
+    script: Callable[[], str]
+
+
+class Expectations:
+    """What one check has compared so far, and what it has found wrong."""
+
+    def __init__(
+        self, program: Program, references: References, tolerance: Tolerance, to_numpy: str
+    ) -> None:
+        self.program, self.references = program, references
+        self.tolerance, self.to_numpy = tolerance, to_numpy
+        self.evidence: list[Evidence] = []
+        self.comparisons = 0
+
+    @property
+    def met(self) -> bool:
+        """Whether everything so far has held."""
+        return not self.evidence
+
+    def right(self, *readings: Reading, within: float | Expected | None = None) -> None:
+        """Each array is the reference's, within the case's tolerance for values or another."""
+        within = self.tolerance.values if within is None else within
+        for reading in readings:
+            self._right(reading, within if callable(within) else fixed(within))
+
+    def _right(self, reading: Reading, limit_of: Expected) -> None:
+        def agrees(reference: Any) -> bool:
+            return not difference(got, reading.expected(reference), limit_of(reference))
+
+        self.comparisons += 1
+        got, clean = self.array(reading.expression, reading.stage), self.references.making(())
+        expected, limit = reading.expected(clean), limit_of(clean)
+        if symptom := difference(got, expected, limit):
+            symptom.stage, symptom.output = reading.stage, reading.name
+            symptom.like = self.references.name_mistakes(agrees)
+            self.record(symptom, lambda: self._assertion(reading.expression, expected, limit))
+
+    def each(self, listed: Reading, within: float | None = None) -> None:
+        """The program's list has the reference's length, and then the reference's arrays."""
+        count, failures = len(listed.expected(self.references.making(()))), len(self.evidence)
+        self.equal(listed.name, f"len({listed.expression})", count, "structure", listed.stage)
+        if len(self.evidence) == failures:
+            self.right(*listed.items(count), within=within)
+
+    def same(self, first: Reading, second: Reading) -> None:
+        """Two of Keras's own arrays agree. The reference serves only to name a difference."""
+
+        def agrees(reference: Any) -> bool:
+            pairs = [(one, first.expected(reference)), (other, second.expected(reference))]
+            return not any(difference(got, expected, limit) for got, expected in pairs)
+
+        self.comparisons += 1
+        limit = 2 * self.tolerance.values
+        one, other = self.array(first.expression), self.array(second.expression)
+        if symptom := difference(one, other, limit):
+            symptom.stage, symptom.output = first.stage, first.name
+            symptom.like = self.references.name_mistakes(agrees)
+            second_array = f"{self.to_numpy}({second.expression}).astype(float)"
+            self.record(symptom, lambda: self._closeness(first.expression, second_array, limit))
+
+    def equal(
+        self, name: str, expression: str, expected: Any, kind: Kind, stage: str = "call"
+    ) -> None:
+        """A plain value, such as a shape. `expected` may be a function of a reference."""
+        self.comparisons += 1
+        got = self.program.value(expression, stage)
+        wanted = expected(self.references.making(())) if callable(expected) else expected
+        if got == wanted:
+            return
+        message = "is not kept" if kind == "setting" else f"has the wrong {kind}"
+        symptom = Symptom(stage, kind, name, message=message, expected=repr(wanted))
+        symptom.got = printable(repr(got))
+        if callable(expected):
+            symptom.like = self.references.name_mistakes(lambda other: got == expected(other))
+        self.record(symptom, lambda: f"np.testing.assert_equal({expression}, {wanted!r})")
+
+    def true(self, name: str, expression: str, otherwise: str, stage: str = "call") -> None:
+        """The program's expression holds. `otherwise` follows `name` to say that it did not."""
+        holds = bool(self.program.value(expression, stage))
+        self.found(holds, name, otherwise, stage, lambda: demand(expression, f"{name} {otherwise}"))
+
+    def found(
+        self,
+        holds: bool | Callable[[Any], bool],
+        name: str,
+        otherwise: str,
+        stage: str = "call",
+        assertion: Callable[[], str] = str,
+    ) -> None:
+        """The check has worked something out itself. Without an `assertion` it has no script.
+
+        `holds` may be a function of a reference, and then a failure is named like any other.
+        """
+        self.comparisons += 1
+        if holds(self.references.making(())) if callable(holds) else holds:
+            return
+        like = self.references.name_mistakes(holds) if callable(holds) else ""
+        self.record(Symptom(stage, "values", name, message=otherwise, like=like), assertion)
+
+    def refusal(
+        self, name: str, statement: str, exceptions: Sequence[str], saying: str = ""
+    ) -> None:
+        """The statement raises one of these exceptions on purpose, and with these words."""
+        self.comparisons += 1
+        try:
+            self.program.do(statement)
+        except Raised as raised:
+            self.program.steps.pop()
+            symptom, attempt = raised.symptom, f"try:\n    {statement}\nexcept Exception"
+            symptom.output = name
+            if symptom.exception not in exceptions or saying not in symptom.message:
+                proper = f"type(error).__name__ in {list(exceptions)} and {saying!r} in str(error)"
+                self.record(symptom, lambda: f"{attempt} as error:\n    if not ({proper}): raise")
+            elif broke_while_raising(raised.error):
+                self.record(symptom, lambda: statement)
+            else:
+                self.program.steps.append(f"{attempt}:\n    pass")
+        else:
+            self.program.steps.pop()
+            test = f"np.testing.assert_raises(Exception, exec, {statement!r}, globals())"
+            self.record(Symptom("call", "accepted", name, message="is not refused"), lambda: test)
+
+    def record(self, symptom: Symptom, assertion: Callable[[], str] = str) -> None:
+        """Keeps a symptom. Its script is the program so far, and then the assertion."""
+        symptom.output = printable(symptom.output)  # it may be the name of a user's weight
+        steps = len(self.program.steps)
+        self.evidence.append(Evidence(symptom, lambda: self.program.script(steps, assertion())))
+
+    def array(self, expression: str, stage: str = "call") -> Any:
+        """The program's tensor as a NumPy array, or None."""
+        text = f"None if (_ := {expression}) is None else {self.to_numpy}(_)"
+        return self.program.value(text, stage)
+
+    def _assertion(self, expression: str, expected: Any, limit: float) -> str:
+        if expected is None:
+            return demand(f"{expression} is None", "this should be None")
+        lines = [
+            f"expected = {literal(np.asarray(expected, float))}",
+            demand(f"{expression} is not None", "this is missing"),
+            self._closeness(expression, "expected", limit),
+        ]
+        return "\n".join(lines)
+
+    def _closeness(self, expression: str, other: str, limit: float) -> str:
+        return (
+            f"got = {self.to_numpy}({expression}).astype(float)\n"
+            f"np.testing.assert_equal(got.shape, {other}.shape)\n"
+            f"np.testing.assert_allclose(got, {other}, {limit}, {limit}, equal_nan=False)"
+        )
+
+
+def demand(condition: str, otherwise: str) -> str:
+    """Program text for an assertion that also holds under `python -O`."""
+    return f"if not ({condition}): raise AssertionError({otherwise!r})"

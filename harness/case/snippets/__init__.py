@@ -1,0 +1,1 @@
+"""Program text that every suite's models share. See `define/snippets.py`."""

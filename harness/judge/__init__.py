@@ -1,0 +1,1 @@
+"""Decides what results mean: which are unexpected, what causes them, and which rules are stale."""

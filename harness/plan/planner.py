@@ -1,0 +1,142 @@
+"""Makes the plan of a run from its options: a tier's cases, named ones, or a baseline's."""
+
+import hashlib
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+
+from rnnconform.define import Case
+from rnnconform.define.axes import describe
+from rnnconform.define.registry import every_suite, suite_of
+from rnnconform.define.suite import TIERS
+from rnnconform.judge import rule_files
+from rnnconform.judge.rules import hidden_faults
+from rnnconform.judge.verdicts import Judge
+from rnnconform.options import Options
+from rnnconform.plan import shards
+from rnnconform.plan.restriction import parse_restriction, why_empty
+from rnnconform.plan.tiers import cases_of_tier
+from rnnconform.reports import results
+from rnnconform.reports.baseline import Baseline
+from rnnconform.reports.errors import BadInput, one_of
+from rnnconform.reports.results import Result, Run, Selection, Target
+from rnnconform.targets.discovery import find_target
+
+MAX_CASES = 100_000
+
+
+@dataclass
+class Plan:
+    """The cases that a run owes, by their ids, and what their results will be held against."""
+
+    target: Target
+    selection: Selection
+    judge: Judge
+    cases: dict[str, Case]
+
+    def blank_results(self) -> list[Result]:
+        """One for every check that is owed, including those that only the baseline made."""
+        owed = [
+            (case_id, check.name)
+            for case_id, case in self.cases.items()
+            for check in suite_of(case_id).checks_of(case)
+        ]
+        if self.judge.baseline:
+            owed += [key for key in self.judge.baseline.results if key[0] in self.cases]
+        return [
+            Result(case_id, check, dict(self.cases[case_id].chosen), "not_run", 0.0)
+            for case_id, check in dict.fromkeys(owed)
+        ]
+
+
+def make_plan(options: Options) -> Plan:
+    """Raises BadInput for any option that is wrong, before anything slow has begun."""
+    options.require_sound()
+    target = find_target(options)
+    rules = rule_files.load([*rule_files.shipped(), *options.rules], target)
+    restriction, shard = parse_restriction(options.where), shards.parse(options.shard)
+    selection = Selection(
+        tier=one_of("tier", options.tier or "gate", TIERS),
+        seed=options.seed or 0,
+        where=describe(restriction).split(),
+        strict=options.strict,
+        factory=options.factory,
+        arguments=sorted(options.arg),
+        shard=shard,
+    )
+    judge = Judge(target, rules, options.strict)
+    if options.baseline:
+        earlier = _load_baseline(options, selection)
+        selection.tier, selection.seed = earlier.selection.tier, earlier.selection.seed
+        judge.baseline = Baseline(earlier, hidden_faults(rules))
+    before = judge.baseline.results if judge.baseline else {}
+    replayed = dict.fromkeys(case_id for case_id, _ in before)
+    if options.case:
+        cases = _named(options.case, target)
+        selection.cases = list(cases)
+    elif replayed:
+        cases = _named(replayed, target)
+    else:
+        cases = cases_of_tier(target, selection, restriction, rules)
+    cases = {
+        case_id: case
+        for case_id, case in cases.items()
+        if case.meets(restriction) and (options.step or not _needs_step(case))
+    }
+    _require_right_suites(cases, options)
+    if not cases:
+        raise BadInput(why_empty(restriction, target, for_users=bool(options.factory)))
+    if replayed and (absent := cases.keys() - replayed):
+        raise BadInput(f"the baseline did not run {min(absent)}. Leave --baseline out.")
+    judged_by = [list(cases), rules, [(key, result.outcome) for key, result in before.items()]]
+    selection.digest = hashlib.sha256(msgspec.json.encode(judged_by)).hexdigest()[:16]
+    return Plan(target, selection, judge, shards.share(cases, *shard) if shard else cases)
+
+
+def _named(ids: Iterable[str], target: Target) -> dict[str, Case]:
+    spaces = {name: suite.space.on(target) for name, suite in every_suite().items()}
+    cases = {}
+    for count, case_id in enumerate(ids):
+        if count == MAX_CASES:
+            raise BadInput(f"a run is limited to {MAX_CASES} cases. Split it.")
+        space = spaces[suite_of(case_id).name]
+        case = space.parse(case_id)
+        cases[space.id_of(case)] = case
+    return cases
+
+
+def _needs_step(case: Case) -> bool:
+    condition = every_suite()[case.suite].needs_step
+    return condition is not None and case.meets(condition)
+
+
+def _require_right_suites(cases: dict[str, Case], options: Options) -> None:
+    for suite in map(suite_of, cases):
+        if options.factory and not suite.for_users:
+            raise BadInput(
+                f"{suite.name} cases do not check your cell. Run them with `rnnconform run`."
+            )
+        if suite.for_users and not options.factory:
+            raise BadInput(
+                f"{suite.name} cases need a cell. Use `rnnconform check`, or give --factory."
+            )
+
+
+def _load_baseline(options: Options, asked: Selection) -> Run:
+    path = Path(str(options.baseline))
+    run = results.load_baseline(path)
+    written = [Path(options.out, name) for name in (results.FILE, results.PREVIOUS)]
+    if any(file.exists() and file.samefile(path) for file in written):
+        raise BadInput(
+            f"this run would overwrite its baseline {path}, and a retry would then pass. "
+            "Choose another --out."
+        )
+    for name in "tier", "seed":
+        had, wanted = getattr(run.selection, name), getattr(asked, name)
+        if getattr(options, name) is not None and had != wanted:
+            raise BadInput(f"the baseline ran --{name} {had}, not {wanted}. Leave --{name} out.")
+    if (run.selection.factory, run.selection.arguments) != (asked.factory, asked.arguments):
+        raise BadInput(f"the baseline {path} checked something else. Use one of the same command.")
+    return run

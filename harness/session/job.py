@@ -1,0 +1,99 @@
+"""What another process needs to load the target and run cases on it."""
+
+import gc
+import pickle
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from rnnconform.case.checking import run_case
+from rnnconform.case.subject import Setting
+from rnnconform.define.registry import case_of, suite_of, suites
+from rnnconform.judge.causes import causes_of
+from rnnconform.judge.rules import Rule, likely_mistakes
+from rnnconform.options import Options, UserCode
+from rnnconform.plan.planner import Plan
+from rnnconform.reports.results import Result, Symptom, Target
+from rnnconform.targets import xla_cache
+from rnnconform.targets.loading import load
+
+
+class Reproduction(NamedTuple):
+    """A cause, seen again in a run of one check."""
+
+    result: Result
+    symptom: Symptom
+    script: str
+
+
+@dataclass
+class Job:
+    """The part of a plan that a worker needs."""
+
+    target: Target
+    keras_src: str | None
+    cache: bool
+    seed: int
+    timeout: float
+    rules: list[Rule]
+    cases: list[str]
+    user_code: UserCode | None
+    folders: list[str]  # where the user's own modules may be
+
+    @classmethod
+    def of(cls, plan: Plan, options: Options) -> "Job":
+        """The job of a run."""
+        default_timeout = 1800 if plan.target.backend == "torch" else 180  # torch.compile is slow
+        return cls(
+            target=plan.target,
+            keras_src=str(Path(options.keras_src).resolve()) if options.keras_src else None,
+            cache=not options.no_cache,
+            seed=plan.selection.seed,
+            timeout=options.timeout or default_timeout,
+            rules=plan.judge.rules,
+            cases=list(plan.cases),
+            user_code=options.user_code,
+            folders=[str(Path.cwd()), *sys.path],
+        )
+
+    def encode(self) -> bytes:
+        """The job, for a process that this one starts."""
+        return pickle.dumps(self)
+
+    @staticmethod
+    def decode(content: bytes) -> "Job":
+        """Only for what `encode` gave in the process that started this one."""
+        return pickle.loads(content)
+
+    def load(self) -> Setting:
+        """Imports the target and the user's code into this process."""
+        gc.disable()  # an import makes many objects and no garbage
+        try:
+            framework, self.target = load(self.target, self.keras_src, self.cache)
+        finally:
+            gc.enable()
+        setting = Setting(framework, self.seed, likely_mistakes(self.rules), self.user_code)
+        if self.user_code:
+            sys.path += [folder for folder in self.folders if folder not in sys.path]
+            for suite in suites(for_users=True).values():
+                suite.subject.prepare(setting)
+        gc.freeze()  # or each collection would walk the whole framework
+        return setting
+
+    def cache_could_break(self, result: Result) -> bool:
+        """Whether a damaged XLA cache could be what made this result fail."""
+        case = case_of(result)
+        compiled = case.mode == "xla" or case.meets_any(suite_of(result.id).compiled)
+        return compiled and xla_cache.can_break_a_case(self.target)
+
+    def reproduce(
+        self, setting: Setting, case_id: str, check: str, cause_key: str
+    ) -> Reproduction | None:
+        """Runs one check afresh, and sees whether it shows this cause."""
+        for result, evidence in run_case(case_id, setting, [check]):
+            for cause in causes_of(result, self.rules):
+                if cause.key == cause_key:
+                    script = next(each.script for each in evidence if each.symptom is cause.symptom)
+                    return Reproduction(result, cause.symptom, script())
+        return None

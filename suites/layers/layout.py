@@ -1,0 +1,82 @@
+"""The layers of a case's network, and the oracle's account of them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from rnnconform.case.blueprint import Blueprint
+from rnnconform.case.imitation import Mistakes, with_mistakes
+from rnnconform.reference_impl import oracle
+from rnnconform.reference_impl.oracle.arrays import Shape
+from rnnconform.reference_impl.oracle.cells import Cell, StackedCells
+from rnnconform.reference_impl.oracle.config import CellMaker
+from rnnconform.reference_impl.oracle.layer import Layer
+from rnnconform.reference_impl.oracle.neighbours import SumOfBranches
+from rnnconform.reference_impl.oracle.network import Network
+from rnnconform.reference_impl.oracle.recurrent import Recurrent
+from rnnconform.reference_impl.oracle.weights import Weight
+
+
+@dataclass
+class Layout:
+    """The blueprints by their names in the program, in order. `rnn` is the layer under test."""
+
+    blueprints: Mapping[str, Blueprint]
+    step_shape: Shape  # of one step of one row, as `rnn` receives it
+    generation: int
+    custom_cells: Mapping[str, CellMaker]
+
+    def layer(self, name: str = "rnn") -> Layer:
+        """A new layer of the oracle, which the caller may give mistakes."""
+        return oracle.from_config(self.blueprints[name].config, self.generation, self.custom_cells)
+
+    @cached_property
+    def weights(self) -> dict[str, list[Weight]]:
+        """Describes the weights of each layer."""
+        shape = (1, 1, *self.step_shape)
+        described: dict[str, list[Weight]] = {}
+        for name in self.blueprints:
+            if name == "follower":  # which reads the output, so one step is run to find its shape
+                zeros = [np.zeros(weight.shape) for weight in described["rnn"]]
+                shape = self.layer()(np.zeros(shape), zeros).outputs[0].shape
+            described[name] = [] if name == "merge" else self.layer(name).weights(shape)
+        return described
+
+    @cached_property
+    def state_shapes(self) -> list[Shape]:
+        """The shapes of the states of `rnn`, without the batch."""
+        return [shape[1:] for shape in self.layer().state_shapes((1, 1, *self.step_shape))]
+
+    @cached_property
+    def cells(self) -> list[Cell]:
+        """The cell of each direction."""
+        return [each.cell for each in self.layer().every_layer() if isinstance(each, Recurrent)]
+
+    def nested_states(self, states: list[str], lists_a_lone_state: bool) -> str:
+        """Program text that arranges a flat list of states as Keras wants them."""
+        remaining, parts = iter(states), []
+        for cell in self.cells:
+            if not isinstance(cell, StackedCells):
+                parts += [next(remaining) for _ in range(cell.state_count)]
+                continue
+            for member in cell.cells:
+                own = ", ".join(next(remaining) for _ in range(member.state_count))
+                parts.append(f"[{own}]" if member.state_count > 1 or lists_a_lone_state else own)
+        return f"[{', '.join(parts)}]"
+
+    def network(self, mistakes: Mistakes, loss_per_sequence: bool) -> Network:
+        """The oracle's network. Only the layer under test, and what joins the layers, can err."""
+        layer = self.layer()
+        for each in list(layer.every_layer()):
+            with_mistakes(each, mistakes)
+        before = self.layer("source") if "source" in self.blueprints else None
+        if "merge" in self.blueprints:
+            before = SumOfBranches([self.layer("left"), self.layer("right")])
+        after = self.layer("follower") if "follower" in self.blueprints else None
+        described = [
+            [weight for name in names for weight in self.weights.get(name, [])]
+            for names in (["source", "left", "right"], ["rnn"], ["follower"])
+        ]
+        return with_mistakes(Network(before, layer, after, described, loss_per_sequence), mistakes)
