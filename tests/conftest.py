@@ -32,6 +32,12 @@ class Done(NamedTuple):
         return results.load(self.out / "results.json")
 
 
+def pytest_addoption(parser):
+    parser.addoption(
+        "--every-rule", action="store_true", help="try the regions of all shipped rules"
+    )
+
+
 @pytest.fixture(scope="session", autouse=True)
 def own_cache(tmp_path_factory):
     os.environ["XDG_CACHE_HOME"] = str(tmp_path_factory.mktemp("cache"))

@@ -41,8 +41,8 @@ def run_case(
                 warnings.simplefilter("ignore", DeprecationWarning)  # of the frameworks' insides
                 trouble = _make_check(check, subject)
                 evidence = subject.expect.evidence
-                if evidence and (control := subject.control()):
-                    _mark_what_the_control_shares(evidence, check, control)
+                if evidence:
+                    _name_by_twins(evidence, check, subject)
             symptoms = [each.symptom for each in evidence]
             seconds, started = time.perf_counter() - started, time.perf_counter()
             result = Result(
@@ -75,14 +75,26 @@ def _make_check(check: Check, subject: Subject[Any]) -> str:
     return ""
 
 
-def _mark_what_the_control_shares(
-    evidence: list[Evidence], check: Check, control: Subject[Any]
-) -> None:
-    with control.program.scope:
-        _make_check(check, control)
-    for symptom in (each.symptom for each in evidence if not each.symptom.void):
-        if any(same_kind(symptom, other.symptom) for other in control.expect.evidence):
-            symptom.like = KERAS_AT_FAULT
+def _name_by_twins(evidence: list[Evidence], check: Check, subject: Subject[Any]) -> None:
+    """Gives symptoms a `like`, from what the same check shows of the subject's twins."""
+    symptoms = [each.symptom for each in evidence if not each.symptom.void]
+    if control := subject.control():
+        shown = _symptoms_of(control, check)
+        for symptom in symptoms:
+            if any(same_kind(symptom, other) for other in shown or ()):
+                symptom.like = KERAS_AT_FAULT
+    unnamed = [symptom for symptom in symptoms if symptom.kind == "values" and not symptom.like]
+    for mistake, remedied in subject.remedies().items() if unnamed else ():
+        if _symptoms_of(remedied, check) == []:
+            for symptom in unnamed:
+                symptom.like, symptom.by_chance = mistake, True
+
+
+def _symptoms_of(twin: Subject[Any], check: Check) -> list[Symptom] | None:
+    """None if the check could not be made."""
+    with twin.program.scope:
+        trouble = _make_check(check, twin)
+    return None if trouble else [each.symptom for each in twin.expect.evidence]
 
 
 def _outcome(symptoms: list[Symptom], trouble: str) -> Outcome:

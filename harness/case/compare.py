@@ -67,6 +67,21 @@ def difference(got: Any, expected: Any, tolerance: float) -> Symptom | None:
     )
 
 
+def reproduces(imitated: Any, got: Any, tolerance: float) -> bool:
+    """Whether a reference that makes a mistake gives what Keras gave, NaNs included.
+
+    How far a NaN spreads depends on the order of the arithmetic. So where the imitation has one
+    Keras may have anything, as long as it has one somewhere, and none anywhere else.
+    """
+    if imitated is None or got is None or np.shape(imitated) != np.shape(got):
+        return imitated is got
+    imitated, got = np.asarray(imitated).astype(float), np.asarray(got).astype(float)
+    clean = np.isfinite(imitated)
+    if not clean.all() and np.isfinite(got).all():
+        return False
+    return not difference(got[clean], imitated[clean], tolerance)
+
+
 def _fingerprint(seen: np.ndarray) -> list[float]:
     """A few sums that a baseline can keep in place of the whole array.
 

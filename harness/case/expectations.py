@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from rnnconform.case.blame import Raised, broke_while_raising
-from rnnconform.case.compare import Tolerance, difference
+from rnnconform.case.compare import Tolerance, difference, reproduces
 from rnnconform.case.imitation import References
 from rnnconform.case.program import Program, literal
 from rnnconform.case.reading import Expected, Reading, fixed
@@ -47,7 +47,7 @@ class Expectations:
 
     def _right(self, reading: Reading, limit_of: Expected) -> None:
         def agrees(reference: Any) -> bool:
-            return not difference(got, reading.expected(reference), limit_of(reference))
+            return reproduces(reading.expected(reference), got, limit_of(reference))
 
         self.comparisons += 1
         got, clean = self.array(reading.expression, reading.stage), self.references.making(())
@@ -69,7 +69,7 @@ class Expectations:
 
         def agrees(reference: Any) -> bool:
             pairs = [(one, first.expected(reference)), (other, second.expected(reference))]
-            return not any(difference(got, expected, limit) for got, expected in pairs)
+            return all(reproduces(expected, got, limit) for got, expected in pairs)
 
         self.comparisons += 1
         limit = 2 * self.tolerance.values
@@ -145,6 +145,7 @@ class Expectations:
     def record(self, symptom: Symptom, assertion: Callable[[], str] = str) -> None:
         """Keeps a symptom. Its script is the program so far, and then the assertion."""
         symptom.output = printable(symptom.output)  # it may be the name of a user's weight
+        symptom.by_chance = self.references.is_by_chance(symptom.like)
         steps = len(self.program.steps)
         self.evidence.append(Evidence(symptom, lambda: self.program.script(steps, assertion())))
 

@@ -56,6 +56,10 @@ class References:
         names = next(names for names, made in self.made.items() if made is reference)
         return [each for each in self.imitations if each.name in names]
 
+    def is_by_chance(self, like: str) -> bool:
+        """Whether one of the mistakes in a symptom's `like` gives other numbers in each run."""
+        return any(each.by_chance and each.name in like.split("+") for each in self.imitations)
+
     def name_mistakes(self, gives_the_same: Callable[[Any], bool]) -> str:
         """The fewest mistakes that reproduce what was seen, joined by "+". Known ones go first."""
         possible = list(dict.fromkeys(each.name for each in self.imitations))

@@ -4,7 +4,7 @@ A check receives the subject. It runs the steps that it needs, and then states w
 """
 
 import functools
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Generic, Self, TypeVar
 
@@ -82,6 +82,13 @@ class Subject(Generic[C]):
     def control(self) -> Self | None:
         """The same case with Keras's own code in place of the user's, if there is any."""
         return None
+
+    def remedies(self) -> Mapping[str, Self]:
+        """For a random mistake that no reference can imitate, the same case with its cause off.
+
+        A wrong value that such a twin does not show is that mistake, and nothing else.
+        """
+        return {}
 
     def make_reference(self, mistakes: Mistakes) -> Any:
         """What the case should give, or would give with these mistakes."""

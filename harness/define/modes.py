@@ -43,11 +43,11 @@ def on_cpu(target: Target) -> bool:
 
 
 def lacks_float64(target: Target) -> bool:
-    """Keras 3.16 was the first that could turn float64 on for JAX."""
-    return on_jax(target) and is_release_in(target, "<3.16")
+    """Keras 3.16 was the first that could compute in float64 on JAX and torch."""
+    return off_tensorflow(target) and is_release_in(target, "<3.16")
 
 
-NO_FLOAT64 = "before Keras 3.16, JAX has float64 only under a process-wide flag"
+NO_FLOAT64 = "before 3.16, Keras computes in float64 only on TensorFlow"
 MODE_CONSTRAINTS = [
     Invalid("Keras 3 cannot train or predict in a v1 graph", when(mode="session"), on_keras_3),
     Invalid("JAX traces only to compile", when(mode="graph"), on_jax),

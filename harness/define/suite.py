@@ -60,6 +60,7 @@ class Imitation:
     replacement: type  # a subclass of one class of the reference, which overrides one step
     when: Condition  # the cases in which the mistake could show
     unless: Sequence[Condition] = ()
+    by_chance: bool = False  # whether its numbers differ from run to run
 
     @property
     def meaning(self) -> str:
@@ -148,14 +149,18 @@ def conformance(
 
 
 def imitates(
-    name: str, *suites: Suite, when: Condition, unless: Sequence[Condition] = ()
+    name: str,
+    *suites: Suite,
+    when: Condition,
+    unless: Sequence[Condition] = (),
+    by_chance: bool = False,
 ) -> Callable[[Replacement], Replacement]:
     """Makes a subclass of a part of the reference into an imitated fault of these suites."""
     _require_known(suites, [when, *unless])
 
     def register(replacement: Replacement) -> Replacement:
         for suite in suites:
-            suite.imitations.append(Imitation(name, replacement, when, unless))
+            suite.imitations.append(Imitation(name, replacement, when, unless, by_chance))
         return replacement
 
     return register

@@ -61,7 +61,7 @@ class _RuleTable(msgspec.Struct):
 @functools.cache
 def shipped() -> list[Path]:
     """The rules files that come with the suites."""
-    return sorted(registry.folder().glob("rules/*.toml"))
+    return sorted(registry.folder().glob("*/rules*.toml"))
 
 
 def load(paths: Iterable[str | Path], target: Target | None = None) -> list[Rule]:

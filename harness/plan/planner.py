@@ -77,7 +77,8 @@ def make_plan(options: Options) -> Plan:
         cases = _named(options.case, target)
         selection.cases = list(cases)
     elif replayed:
-        cases = _named(replayed, target)
+        # Constraints change between releases, but what a baseline ran on such a target stays valid.
+        cases = _named(replayed, None if _is_same_kind(earlier.target, target) else target)
     else:
         cases = cases_of_tier(target, selection, restriction, rules)
     cases = {
@@ -95,8 +96,15 @@ def make_plan(options: Options) -> Plan:
     return Plan(target, selection, judge, shards.share(cases, *shard) if shard else cases)
 
 
-def _named(ids: Iterable[str], target: Target) -> dict[str, Case]:
-    spaces = {name: suite.space.on(target) for name, suite in every_suite().items()}
+def _is_same_kind(one: Target, other: Target) -> bool:
+    kinds = [(each.generation, each.backend, each.device) for each in (one, other)]
+    return kinds[0] == kinds[1]
+
+
+def _named(ids: Iterable[str], target: Target | None) -> dict[str, Case]:
+    spaces = {name: suite.space for name, suite in every_suite().items()}
+    if target:
+        spaces = {name: space.on(target) for name, space in spaces.items()}
     cases = {}
     for count, case_id in enumerate(ids):
         if count == MAX_CASES:

@@ -69,7 +69,8 @@ class Converted(Subject[ConversionCase]):
         if self.case.rnn == "composite":
             self.do(IMPORT_OUR_LAYERS, "import")
         self.do(KIND_SNIPPETS("Box"), "construct")
-        self.do(f"rnn = {self.rnn}\nrnn(tf.constant(x))\nrnn.set_weights(known)", "build")
+        self.do(f"rnn = {self.rnn}", "construct")
+        self.do("rnn(tf.constant(x))\nrnn.set_weights(known)", "build")
 
     def build_boxing_model(self) -> None:
         """Makes Box a symbolic type, and defines a `model` whose last layer gives one."""

@@ -1,6 +1,6 @@
 """The `dropout` suite: the exact masks of a training call, their rate, renewal and seed."""
 
-from rnnconform.suites.dropout import checks
+from rnnconform.suites.dropout import checks, faults
 from rnnconform.suites.dropout.suite import DROPOUT
 
-__all__ = ["DROPOUT", "checks"]
+__all__ = ["DROPOUT", "checks", "faults"]

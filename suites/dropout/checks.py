@@ -20,7 +20,7 @@ def expect_some_masks(model: Dropped, outputs: str, stage: str) -> None:
     """Each row of each output is what the reference gives under some masks."""
 
     def explained(index: int, rows: np.ndarray, reference: DropoutReference) -> bool:
-        return reference.candidates[index].explain(rows)
+        return reference.can_give_in_training(index, rows)
 
     def assertion(index: int) -> str:
         allowed = literal(model.reference.candidates[index].outputs.round(6))

@@ -62,6 +62,10 @@ class DropoutReference(Reference):
 
     candidates: list[Candidates]
 
+    def can_give_in_training(self, index: int, rows: np.ndarray) -> bool:
+        """Whether some masks explain each row of this output."""
+        return self.candidates[index].explain(rows)
+
     def at_inference(self, index: int, got: np.ndarray) -> np.ndarray:
         """At inference nothing is dropped, so what Keras `got` plays no part."""
         return self.first.outputs[index]

@@ -7,13 +7,14 @@ import autograd.numpy as np
 
 from rnnconform.define import imitates, when
 from rnnconform.reference_impl.oracle import Result
-from rnnconform.reference_impl.oracle.arrays import Array
+from rnnconform.reference_impl.oracle.arrays import Array, select
 from rnnconform.reference_impl.oracle.cells import ConvLSTMCell, States, Step
 from rnnconform.reference_impl.oracle.layer import Layer
+from rnnconform.reference_impl.oracle.neighbours import Masking
 from rnnconform.reference_impl.oracle.network import Network
 from rnnconform.reference_impl.oracle.recurrent import Recurrent
 from rnnconform.reference_impl.oracle.scan import Scan
-from rnnconform.suites.layers.axes import MASKED
+from rnnconform.suites.layers.axes import CONV, MASKED
 from rnnconform.suites.layers.suite import LAYERS
 
 PENALIZES_ACTIVITY = when(activity_regularizer=True)
@@ -169,3 +170,43 @@ class StepMaskWeighsSequenceLoss(Network):
 
     def sequence_loss(self, errors: Array, mask: Array) -> Array:
         return self.step_loss(errors, mask[:, 0] if mask.shape[1] == 1 else mask)
+
+
+@imitates("loss_counts_padding", LAYERS, when=when(MASKED, entry=("evaluate", "fit")))
+class LossCountsPadding(Network):
+    """The loss is a mean over all the steps, though later layers do receive the mask."""
+
+    def step_loss(self, errors: Array, mask: Array) -> Array:
+        return np.mean(errors)
+
+
+@imitates("loss_divided_by_no_steps", LAYERS, when=when(mask="empty_row", last_batch="smaller"))
+class LossDividedByNoSteps(Network):
+    """The loss of a batch with no real step is zero divided by zero."""
+
+    def step_loss(self, errors: Array, mask: Array) -> Array:
+        return np.sum(errors * mask) / np.sum(mask * 1.0)
+
+
+@imitates("padding_multiplied_by_zero", LAYERS, when=when(mask_source="masking_inf"))
+class PaddingMultipliedByZero(Masking):
+    """Masking multiplies a masked step by zero, which turns infinity into NaN."""
+
+    def zeroed(self, x: Array, keep: Array) -> Array:
+        return x * keep[..., None]
+
+
+@imitates("mask_meets_the_last_axes", LAYERS, when=when(MASKED, layer=CONV))
+class MaskMeetsTheLastAxes(Recurrent):
+    """In a loop, each step's mask of shape (batch, 1) is broadcast against a state's last axes."""
+
+    def scan(self, step: Step, x: Array, states: States, mask: Array | None) -> Scan:
+        if mask is None or self.settings.get("unroll"):
+            return super().scan(step, x, states, mask)
+        outputs = []
+        for t in range(x.shape[1])[:: -1 if self.go_backwards else 1]:
+            output, new_states = step(x[:, t], states)
+            keep = np.broadcast_to(mask[:, t, None], output.shape)
+            outputs.append(select(keep, output, 0.0 if self.zero_output_for_mask else states[0]))
+            states = [select(keep, new, old) for new, old in zip(new_states, states, strict=True)]
+        return Scan(np.stack(outputs, axis=1), None, states)

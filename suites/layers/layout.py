@@ -67,11 +67,13 @@ class Layout:
         return f"[{', '.join(parts)}]"
 
     def network(self, mistakes: Mistakes, loss_per_sequence: bool) -> Network:
-        """The oracle's network. Only the layer under test, and what joins the layers, can err."""
+        """The oracle's network. The layer that follows the one under test never errs."""
         layer = self.layer()
         for each in list(layer.every_layer()):
             with_mistakes(each, mistakes)
-        before = self.layer("source") if "source" in self.blueprints else None
+        before = None
+        if "source" in self.blueprints:
+            before = with_mistakes(self.layer("source"), mistakes)
         if "merge" in self.blueprints:
             before = SumOfBranches([self.layer("left"), self.layer("right")])
         after = self.layer("follower") if "follower" in self.blueprints else None

@@ -40,6 +40,13 @@ SLOW = [
 ]
 # These cases prove little about their other values, in a network around any layer.
 WEAK = [when(sizes="one_step"), when(dtype=HALF), when(entry="export")]
+# In these, no check can see what one of the two options does.
+UNSEEN = [
+    when(trainable=False, constraints=True),
+    when(trainable=False, regularizers=True),
+    when(stateful=True, entry="loop"),
+    when(zero_output_for_mask=True, bidirectional=MERGES),
+]
 
 # Smoke asks only for these options turned on. Many of its cases have them off without being asked.
 TURNED_ON = when(dropout="both", **dict.fromkeys([*LOOP_FLAGS, *WEIGHT_FLAGS], True))
@@ -72,7 +79,7 @@ LAYERS = Suite(
         ],
         "full": [Goal(3, ALL_BUT_DATA_FORMAT), Goal(2)],
     },
-    weak=[*WEAK, *SLOW],
+    weak=[*WEAK, *UNSEEN, *SLOW],
     rare=[
         when(bidirectional=MERGES),
         when(BIG, bidirectional=MERGES),

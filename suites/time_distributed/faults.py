@@ -40,5 +40,6 @@ class TimeAxisCutToBatchSize(Network):
         if rows == 1 and isinstance(self.after, GlobalAveragePooling1D):
             # Pooling broadcasts the one step that is left against the whole mask.
             return super().call_layer(np.repeat(x[:, :1], steps, 1), weights, mask, states)
-        mask = None if mask is None else mask[:, :rows]
-        return super().call_layer(x[:, :rows], weights, mask, states)
+        taken = np.minimum(np.arange(rows), steps - 1)  # past the end, XLA reads the last step
+        mask = None if mask is None else mask[:, taken]
+        return super().call_layer(x[:, taken], weights, mask, states)

@@ -1,5 +1,6 @@
 """The axes of the `wrappers` suite, how its cases are built, and what each tier covers."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from rnnconform.case.blueprint import Blueprint
@@ -75,6 +76,7 @@ class Wrapped(Network[WrapperCase]):
 
     custom_cells = CUSTOM_CELLS | WRAPPER_CELLS
     keeps_states_in_variables = False
+    kept_share = 1 - DROPOUT
 
     def choose_sizes(self) -> Sizes:
         features = 5 if self.case.wrapper in ("residual", "nested") else 2
@@ -87,7 +89,12 @@ class Wrapped(Network[WrapperCase]):
 
     def dropout_arguments(self) -> dict[str, Any]:
         """What the dropout wrapper is given."""
-        return {f"{place}_keep_prob": 1 - DROPOUT for place in PLACES_OF_DROPOUT}
+        return {f"{place}_keep_prob": self.kept_share for place in PLACES_OF_DROPOUT}
+
+    def remedies(self) -> Mapping[str, Any]:
+        if not self.case.meets(when(STOCK, suite="wrappers", wrapper=("dropout", "nested"))):
+            return {}
+        return {"drops_at_inference": KeepingAll(self.case, self.seed, self.setting, self.reads)}
 
     def _wrap(self, cell: Any) -> Any:
         prefix = "own." if self.case.meets(OURS) else "tf.nn.RNNCell"
@@ -110,6 +117,12 @@ class Wrapped(Network[WrapperCase]):
     def rewind(self) -> None:
         if self.case.stateful:
             self.reset()
+
+
+class KeepingAll(Wrapped):
+    """TensorFlow's dropout wrapper as it is meant to be used at inference."""
+
+    kept_share = 1.0
 
 
 SPACE = Space("wrappers", WrapperCase, CONSTRAINTS)
