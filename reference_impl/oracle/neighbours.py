@@ -70,7 +70,7 @@ class GlobalAveragePooling1D(Layer):
         self, x: Array, weights: Sequence[Array], mask: Array | None, states: Sequence[Array]
     ) -> Result:
         mask = np.ones(x.shape[:2], bool) if mask is None else mask
-        return Result([select(mask, x, 0.0).sum(1) / mask.sum(1)[:, None]], [None])
+        return Result([np.sum(x * mask[..., None], axis=1) / mask.sum(1)[:, None]], [None])
 
 
 class SumOfBranches(Layer):

@@ -2,6 +2,8 @@
 
 import subprocess
 
+import pytest
+
 KNOWN = "layers,layer=gru,return_sequences,go_backwards,unroll,mask=right,zero_output_for_mask"
 FEW = ["--tier=smoke", "--where=suite=raw_ops,wrapper_dropout"]
 
@@ -51,7 +53,10 @@ def test_merged_shards_equal_a_whole_run(cli):
     assert "differ in" in cli("merge", *files).text
 
 
-def test_bisect_names_the_planted_commit_and_leaves_the_checkout_alone(cli, keras_copy):
+@pytest.fixture
+def git(keras_copy):
+    """Runs git in the copy of Keras, which has one commit."""
+
     def git(*words):
         identity = ["-c", "user.name=Test", "-c", "user.email=test@example.com"]
         return subprocess.check_output(["git", *identity, "-C", str(keras_copy), *words], text=True)
@@ -60,6 +65,22 @@ def test_bisect_names_the_planted_commit_and_leaves_the_checkout_alone(cli, kera
     (keras_copy.folder / ".gitignore").write_text("__pycache__")
     git("add", "-A")
     git("commit", "-qm", "Start")
+    return git
+
+
+def test_our_own_trouble_marks_no_commit_bad(cli, keras_copy, git):
+    keras_copy.plant_in_gru("inputs = inputs * 1.01")
+    git("commit", "-qam", "Planted")
+    run = cli("run", "--case=layers,layer=gru", "-x", f"--keras-src={keras_copy}").run
+    keras_copy.plant_in_gru("open('/dev/full', 'wb', 0).write(b'x')")
+    git("commit", "-qam", "Fills the disk")
+    done = cli("bisect", run.findings[0].id, f"--keras-src={keras_copy}", "--good=HEAD~2")
+    assert done.status == 2
+    assert "no fault of Keras" in done.text
+    assert "bad commit" not in done.text
+
+
+def test_bisect_names_the_planted_commit_and_leaves_the_checkout_alone(cli, keras_copy, git):
     git("commit", "-qm", "Before", "--allow-empty")
     keras_copy.plant_in_gru("inputs = inputs * 1.01")
     git("commit", "-qam", "Planted")

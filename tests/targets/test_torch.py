@@ -1,0 +1,24 @@
+"""What only torch can get wrong. `tox run -e tests-torch` runs these, and CI does not."""
+
+from importlib.util import find_spec
+
+import pytest
+
+pytestmark = pytest.mark.skipif(not find_spec("torch"), reason="needs torch")
+
+
+def test_graph_mode_passes_only_if_the_layer_was_compiled(cli, keras_copy):
+    words = [
+        "run",
+        "--backend=torch",
+        "--case=layers,mode=graph",
+        "-x",
+        f"--keras-src={keras_copy}",
+    ]
+    assert cli(*words).status == 0
+    loop = "    def inner_loop(self"
+    disabled = f"    @__import__('torch').compiler.disable\n{loop}"
+    keras_copy.plant("layers/rnn/rnn.py", loop, disabled)
+    done = cli(*words)
+    assert done.status == 1
+    assert "the layer ran in eager mode, not in graph" in done.text
