@@ -62,8 +62,8 @@ MISTAKES = [
     ("RemembersItsLastInput", "works_in_a_layer"),
     ("RemembersItsLastInput", "masking"),
     ("CountsStepsInPython", "stateful_split"),
-    ("RemembersItsLastInput", "unrolling"),
-    ("forgets_an_argument", "inside_bidirectional"),
+    ("CountsStepsInPython", "unrolling"),
+    ("CountsStepsInPython", "inside_bidirectional"),
     ("RemembersItsLastInput", "inside_a_stack"),
 ]
 

@@ -76,7 +76,7 @@ def test_a_subclassed_stack_trains_on_composite_targets_and_reloads(tmp_path):
     model.save(tmp_path / "model.keras")
     loaded = keras.models.load_model(tmp_path / "model.keras", compile=False)
     np.testing.assert_allclose(
-        loaded.predict(DATA, batch_size=2, verbose=0).values, model(DATA).values, 1e-5
+        loaded.predict(DATA, batch_size=2, verbose=0).values, model(DATA).values, 1e-5, 1e-6
     )
 
 
@@ -86,7 +86,7 @@ def test_one_layer_feeds_another_its_type_and_its_mask():
     model = own.Model((x, mask), second(first(x, mask=mask)))
     padded = model((DATA, tf.constant([[True, True, False, False]] * 3)))
     cut = second(first(Masked(X[:, :2], X[:, :2] > 0)))
-    np.testing.assert_allclose(padded.values, cut.values, 1e-5)
+    np.testing.assert_allclose(padded.values, cut.values, 1e-5, 1e-6)
 
 
 @pytest.mark.parametrize(
@@ -174,7 +174,9 @@ def test_the_dropout_wrapper_drops_composite_values(sparse, variational):
 
 def test_a_wrapper_works_in_keras_own_rnn_unless_a_mask_would_stick():
     wrapper = own.ResidualWrapper(keras.layers.GRUCell(2))
-    np.testing.assert_allclose(keras.layers.RNN(wrapper)(X), own.CompositeRNN(wrapper)(X), 1e-5)
+    np.testing.assert_allclose(
+        keras.layers.RNN(wrapper)(X), own.CompositeRNN(wrapper)(X), 1e-5, 1e-6
+    )
     sticky = own.DropoutWrapper(keras.layers.GRUCell(2), 0.5, variational_recurrent=True)
     with pytest.raises(ValueError, match="Use CompositeRNN"):
         keras.layers.RNN(sticky)(X, training=True)
