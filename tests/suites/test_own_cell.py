@@ -62,7 +62,7 @@ MISTAKES = [
     ("RemembersItsLastInput", "works_in_a_layer"),
     ("RemembersItsLastInput", "masking"),
     ("CountsStepsInPython", "stateful_split"),
-    ("CountsStepsInPython", "unrolling"),
+    ("WritesIntoItsStates", "unrolling"),
     ("CountsStepsInPython", "inside_bidirectional"),
     ("RemembersItsLastInput", "inside_a_stack"),
 ]

@@ -126,6 +126,12 @@ class RemembersItsLastInput(Plain):
         return super().call(mixed, states)
 
 
+class WritesIntoItsStates(Plain):
+    def call(self, x, states):
+        states[0], _ = super().call(x, states)
+        return states[0], states
+
+
 class RaisesInTraining(Plain):
     def call(self, x, states, training=False):
         if training:
