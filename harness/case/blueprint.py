@@ -18,16 +18,31 @@ class Code(str):
 
 
 @dataclass(frozen=True, repr=False)
+class Spelt:
+    """An argument that Keras is given in one form, and the oracle in the form that it means."""
+
+    text: str
+    meaning: Any
+
+    def __repr__(self) -> str:
+        return self.text
+
+
+@dataclass(frozen=True, repr=False)
 class Blueprint:
     """An argument may be another blueprint, or a list of them."""
 
     constructor: str  # as the program names it, such as "layers.GRU"
     arguments: Mapping[str, Any] = field(default_factory=dict)
     behaves_like: str = ""  # the Keras class whose equations it has, if it is not that class
+    positional: int = 0  # how many of the arguments are given without their names
 
     def __repr__(self) -> str:
-        given = ", ".join(f"{name}={literal(value)}" for name, value in self.arguments.items())
-        return f"{self.constructor}({given})"
+        given = [
+            literal(value) if position < self.positional else f"{name}={literal(value)}"
+            for position, (name, value) in enumerate(self.arguments.items())
+        ]
+        return f"{self.constructor}({', '.join(given)})"
 
     @property
     def class_name(self) -> str:
@@ -46,6 +61,8 @@ class Blueprint:
 
 
 def _serialized(value: Any) -> Any:
+    if isinstance(value, Spelt):
+        return _serialized(value.meaning)
     if isinstance(value, list):
         return [_serialized(item) for item in value]
     return value.config if isinstance(value, Blueprint) else value

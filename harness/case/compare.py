@@ -8,6 +8,8 @@ import numpy as np
 
 from rnnconform.reports.results import Symptom
 
+DRIFT_MARGIN = 32  # times the reference's own error in float32
+LARGEST_DRIFT = 0.01  # of an array's largest element; more would let a real fault pass
 FINGERPRINT_SUMS = 16
 SMALLEST_NOISE = 1e-7  # above the rounding of a stored sum
 
@@ -34,8 +36,20 @@ TOLERANCES = {
 }
 
 
-def difference(got: Any, expected: Any, tolerance: float) -> Symptom | None:
-    """None if they agree. The caller fills in the stage and the output's name."""
+def drift_of(precise: Any, rounded: Any) -> float:
+    """How far float32 may be from a value, given the reference's own result in float32.
+
+    Another order of the same arithmetic errs by about as much, but not in the same elements.
+    """
+    precise, rounded = np.asarray(precise, float), np.asarray(rounded, float)
+    if precise.shape != rounded.shape or not np.isfinite([precise, rounded]).all():
+        return 0.0
+    error, size = (np.abs(each).max(initial=0) for each in (precise - rounded, precise))
+    return float(min(DRIFT_MARGIN * error, LARGEST_DRIFT * size))
+
+
+def difference(got: Any, expected: Any, tolerance: float, drift: float = 0) -> Symptom | None:
+    """None if they agree, after each element is allowed `drift`. The caller names the symptom."""
     if got is None or expected is None:
         if got is expected:
             return None
@@ -47,13 +61,13 @@ def difference(got: Any, expected: Any, tolerance: float) -> Symptom | None:
         shapes = {"got": str(got.shape), "expected": str(expected.shape)}
         return Symptom("", "shape", message="has the wrong shape", **shapes)  # type: ignore[arg-type]
     with np.errstate(invalid="ignore"):
-        errors = np.abs(got - expected) / (1 + np.abs(expected))
+        errors = np.maximum(np.abs(got - expected) - drift, 0) / (1 + np.abs(expected))
     if (errors <= tolerance).all():
         return None
     finite = bool(np.isfinite(errors).all())
     errors = np.nan_to_num(errors, nan=9.0, posinf=9.0)
     at = tuple(map(int, np.unravel_index(errors.argmax(), errors.shape)))
-    grid = np.atleast_2d(errors)
+    grid, terms_of_a_sum = np.atleast_2d(errors), math.ceil(got.size / FINGERPRINT_SUMS)
     return Symptom(
         "",
         "values" if finite else "nan",
@@ -63,11 +77,11 @@ def difference(got: Any, expected: Any, tolerance: float) -> Symptom | None:
         expected=f"{expected[at]:.6g}",
         errors=grid.reshape(*grid.shape[:2], -1).max(-1)[:8, :12].round(4).tolist(),
         fingerprint=_fingerprint(got),
-        noise=max(tolerance, SMALLEST_NOISE) * math.sqrt(math.ceil(got.size / FINGERPRINT_SUMS)),
+        noise=max(tolerance + drift, SMALLEST_NOISE) * math.sqrt(terms_of_a_sum),
     )
 
 
-def reproduces(imitated: Any, got: Any, tolerance: float) -> bool:
+def reproduces(imitated: Any, got: Any, tolerance: float, drift: float = 0) -> bool:
     """Whether a reference that makes a mistake gives what Keras gave, NaNs included.
 
     How far a NaN spreads depends on the order of the arithmetic. So where the imitation has one
@@ -79,7 +93,7 @@ def reproduces(imitated: Any, got: Any, tolerance: float) -> bool:
     clean = np.isfinite(imitated)
     if not clean.all() and np.isfinite(got).all():
         return False
-    return not difference(got[clean], imitated[clean], tolerance)
+    return not difference(got[clean], imitated[clean], tolerance, drift)
 
 
 def _fingerprint(seen: np.ndarray) -> list[float]:

@@ -23,6 +23,18 @@ def mask_pattern(pattern: str | None, rows: int, steps: int) -> np.ndarray:
     return np.ones((rows, steps), bool)
 
 
+def varied_mask(
+    random: np.random.Generator, pattern: str | None, rows: int, steps: int
+) -> np.ndarray:
+    """The pattern, with rows of any length, as real data has them."""
+    mask = mask_pattern(pattern, rows, steps)
+    lengths = np.where(mask.all(axis=1), steps, random.integers(1, steps, rows))
+    kept = np.arange(steps) < lengths[:, None]
+    if pattern == "holes":
+        return mask & (random.permuted(kept, axis=1) | (np.arange(steps) == 2))
+    return mask & (kept[:, ::-1] if pattern == "left" else kept)
+
+
 def random_input(random: np.random.Generator, *shape: int) -> np.ndarray:
     """Numbers of order one, never zero, and exact in every float type."""
     return random.integers(4, 40, shape) * random.choice([-1, 1], shape) / 32

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from rnnconform.case.blame import Raised, broke_while_raising
-from rnnconform.case.compare import Tolerance, difference, reproduces
+from rnnconform.case.compare import Tolerance, difference, drift_of, reproduces
 from rnnconform.case.imitation import References
 from rnnconform.case.program import Program, literal
 from rnnconform.case.reading import Expected, Reading, fixed
@@ -47,15 +47,21 @@ class Expectations:
 
     def _right(self, reading: Reading, limit_of: Expected) -> None:
         def agrees(reference: Any) -> bool:
-            return reproduces(reading.expected(reference), got, limit_of(reference))
+            return reproduces(reading.expected(reference), got, limit_of(reference), drift)
 
         self.comparisons += 1
         got, clean = self.array(reading.expression, reading.stage), self.references.making(())
-        expected, limit = reading.expected(clean), limit_of(clean)
-        if symptom := difference(got, expected, limit):
+        expected, limit, drift = reading.expected(clean), limit_of(clean), 0.0
+        symptom = difference(got, expected, limit)
+        if symptom and symptom.kind == "values" and self.references.in_float32:
+            drift = drift_of(expected, reading.expected(self.references.in_float32))
+            symptom = difference(got, expected, limit, drift)
+        if symptom:
             symptom.stage, symptom.output = reading.stage, reading.name
             symptom.like = self.references.name_mistakes(agrees)
-            self.record(symptom, lambda: self._assertion(reading.expression, expected, limit))
+            self.record(
+                symptom, lambda: self._assertion(reading.expression, expected, limit, drift)
+            )
 
     def each(self, listed: Reading, within: float | None = None) -> None:
         """The program's list has the reference's length, and then the reference's arrays."""
@@ -154,21 +160,21 @@ class Expectations:
         text = f"None if (_ := {expression}) is None else {self.to_numpy}(_)"
         return self.program.value(text, stage)
 
-    def _assertion(self, expression: str, expected: Any, limit: float) -> str:
+    def _assertion(self, expression: str, expected: Any, limit: float, drift: float) -> str:
         if expected is None:
             return demand(f"{expression} is None", "this should be None")
         lines = [
             f"expected = {literal(np.asarray(expected, float))}",
             demand(f"{expression} is not None", "this is missing"),
-            self._closeness(expression, "expected", limit),
+            self._closeness(expression, "expected", limit, drift),
         ]
         return "\n".join(lines)
 
-    def _closeness(self, expression: str, other: str, limit: float) -> str:
+    def _closeness(self, expression: str, other: str, limit: float, drift: float = 0) -> str:
         return (
             f"got = {self.to_numpy}({expression}).astype(float)\n"
             f"np.testing.assert_equal(got.shape, {other}.shape)\n"
-            f"np.testing.assert_allclose(got, {other}, {limit}, {limit}, equal_nan=False)"
+            f"np.testing.assert_allclose(got, {other}, {limit}, {limit + drift}, equal_nan=False)"
         )
 
 

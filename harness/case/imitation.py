@@ -40,8 +40,10 @@ class References:
         case: Case,
         imitations: Mistakes,
         likely: Sequence[tuple[str, Condition]],
+        make_in_float32: Callable[[], Any],
     ) -> None:
-        self.make, self.case, self.likely = make, case, likely
+        self.make, self.make_in_float32 = make, make_in_float32
+        self.case, self.likely = case, likely
         self.imitations = [each for each in imitations if each.could_show_in(case)]
         self.made: dict[tuple[str, ...], Any] = {}
 
@@ -50,6 +52,11 @@ class References:
         if names not in self.made:
             self.made[names] = self.make([each for each in self.imitations if each.name in names])
         return self.made[names]
+
+    @functools.cached_property
+    def in_float32(self) -> Any:
+        """The clean reference with float32's rounding, or None for a case that cannot drift."""
+        return self.make_in_float32()
 
     def mistakes_of(self, reference: Any) -> Mistakes:
         """The mistakes that one of these references makes."""

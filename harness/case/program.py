@@ -73,7 +73,9 @@ def literal(value: Any) -> str:
     if isinstance(value, list):
         return f"[{', '.join(map(literal, value))}]"
     if isinstance(value, np.ndarray | np.generic):
-        rounded = value.astype(float).round(12) if value.dtype.kind == "f" else value
+        rounded = value
+        if value.dtype.kind == "f":  # to significant digits, since a value may be tiny
+            rounded = np.array(np.char.mod("%.12g", value.astype(float)), float)
         return f"np.array({_with_named_floats(rounded.tolist())}, {value.dtype.name!r})"
     return _with_named_floats(value) if isinstance(value, float) else repr(value)
 

@@ -42,6 +42,10 @@ def fixed(value: Any) -> Expected:
 def _index_text(index: Any) -> str:
     if isinstance(index, tuple):
         return ", ".join(map(_index_text, index))
-    if isinstance(index, slice):
+    if isinstance(index, int):
+        return str(index)
+    if isinstance(index, slice) and index.step is None:
         return f"{index.start or ''}:{'' if index.stop is None else index.stop}"
-    return repr(index)
+    raise TypeError(
+        f"not every backend can index a tensor by {index!r}. Use integers, and slices with no step."
+    )

@@ -64,7 +64,9 @@ class Subject(Generic[C]):
         self.random = np.random.default_rng(seed)
         self.steps_done: dict[object, Exception | None] = {}
         imitations = every_suite()[case.suite].imitations if case.suite else []
-        self.references = References(self.make_reference, case, imitations, setting.likely)
+        self.references = References(
+            self.make_reference, case, imitations, setting.likely, self.make_in_float32
+        )
         self.program = Program()
         self.backend.adopt(self.program.module, self.program.scope)
         self.do(f"{self.backend.header}\n{self.keras.header}", "import")
@@ -93,6 +95,10 @@ class Subject(Generic[C]):
     def make_reference(self, mistakes: Mistakes) -> Any:
         """What the case should give, or would give with these mistakes."""
         raise NotImplementedError
+
+    def make_in_float32(self) -> Any:
+        """Where float32 itself drifts, a reference that shows how far. Small cases need none."""
+        return None
 
     @property
     def reference(self) -> Any:

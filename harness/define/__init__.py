@@ -1,6 +1,6 @@
 """What a suite is written with: axes, constraints, goals, checks and imitated faults."""
 
-from rnnconform.define.axes import Axis, Case, Condition, flag, when
+from rnnconform.define.axes import Axis, Case, Condition, SequenceAxis, flag, when
 from rnnconform.define.snippets import Snippets
 from rnnconform.define.space import Goal, Invalid, Space
 from rnnconform.define.suite import Suite, conformance, imitates
@@ -11,6 +11,7 @@ __all__ = [
     "Condition",
     "Goal",
     "Invalid",
+    "SequenceAxis",
     "Snippets",
     "Space",
     "Suite",

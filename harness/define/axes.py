@@ -5,14 +5,16 @@ the axis, and `case.unroll` is one case's value. So mypy catches a misspelt name
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Self, overload
 
-from rnnconform.reports.errors import unknown
+from rnnconform.reports.errors import BadInput, one_of, unknown
 from rnnconform.reports.results import Value
 
 # Holds if every named axis has one of its listed values. None stands for "does not apply".
 Condition = Mapping[str, Sequence[Value | None]]
+STEP_SEPARATOR = "+"
+MAX_STEPS = 64
 
 
 def when(*others: Condition, **wanted: Value | Sequence[Value | None] | None) -> Condition:
@@ -21,6 +23,28 @@ def when(*others: Condition, **wanted: Value | Sequence[Value | None] | None) ->
     for name, values in wanted.items():
         condition[name] = values if isinstance(values, tuple | list) else [values]  # type: ignore[list-item]
     return condition
+
+
+def is_among(value: Value | None, wanted: Sequence[Value | None]) -> bool:
+    """Whether a case's value is one that a condition lists.
+
+    A sequence of steps, such as "a+b+c", is also wanted if it has a listed one's steps in order.
+    """
+    if value in wanted:
+        return True
+    if not (isinstance(value, str) and STEP_SEPARATOR in value):
+        return False
+    return any(_has_in_order(steps_of(value), steps_of(str(each))) for each in wanted)
+
+
+def steps_of(value: str) -> list[str]:
+    """The steps of a value of a SequenceAxis."""
+    return value.split(STEP_SEPARATOR)
+
+
+def _has_in_order(steps: Sequence[str], wanted: Sequence[str]) -> bool:
+    remaining = iter(steps)
+    return all(step in remaining for step in wanted)
 
 
 def spelt(value: Value | None) -> str:
@@ -67,6 +91,18 @@ class Axis:
         """Every value except these."""
         return [value for value in self.accepted if value not in excluded]
 
+    def having(self, *values: Value) -> Self:
+        """The same axis with other values, for another suite. With none, only its default."""
+        return replace(self, values=values or (self.default,), smallest=None)
+
+    def simpler(self, value: Value | None) -> Sequence[Value]:
+        """What shrinking tries in place of a value, where the default will not do."""
+        return self.values[1 : self.values.index(value)] if value in self.values else ()
+
+    def alternatives(self, value: Value) -> Sequence[Value]:
+        """The values that a fault which needs this one might show with."""
+        return self.values[1:]
+
     def parse(self, text: Value) -> Value:
         """The value that a user's text spells, in any letter case."""
         by_spelling = {spelt(value): value for value in self.accepted}
@@ -74,6 +110,33 @@ class Axis:
             return by_spelling[spelt(text).strip()]
         except KeyError:
             raise unknown(f"value of {self.name}", text, by_spelling) from None
+
+
+@dataclass(eq=False)
+class SequenceAxis(Axis):
+    """A value is some steps joined by "+". Plans use `values`, but an id may name any sequence."""
+
+    steps: Sequence[str] = ()
+
+    @property
+    def accepted(self) -> list[Value]:
+        return list(dict.fromkeys([*self.values, *self.steps]))
+
+    def simpler(self, value: Value | None) -> Sequence[Value]:
+        steps = steps_of(str(value))
+        half = len(steps) // 2
+        without_one = [steps[:i] + steps[i + 1 :] for i in range(len(steps))]
+        shorter = [steps[:half], steps[half:], *without_one]
+        return [STEP_SEPARATOR.join(each) for each in shorter if 0 < len(each) < len(steps)]
+
+    def alternatives(self, value: Value) -> Sequence[Value]:
+        return [value]
+
+    def parse(self, text: Value) -> Value:
+        steps = steps_of(str(text))
+        if len(steps) > MAX_STEPS:
+            raise BadInput(f"a {self.name} is limited to {MAX_STEPS} steps. Shorten it.")
+        return STEP_SEPARATOR.join(one_of(f"step of {self.name}", s, self.steps) for s in steps)
 
 
 def flag(only: Condition | None = None, default: bool = False) -> Axis:
@@ -108,7 +171,7 @@ class Case:
 
     def meets(self, condition: Condition) -> bool:
         """Whether the condition holds for this case."""
-        return all(self.chosen.get(axis) in values for axis, values in condition.items())
+        return all(is_among(self.chosen.get(axis), values) for axis, values in condition.items())
 
     def meets_any(self, conditions: Sequence[Condition]) -> bool:
         """Whether at least one of the conditions holds for this case."""

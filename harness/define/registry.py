@@ -7,7 +7,7 @@ from pathlib import Path
 from rnnconform.define.axes import Axis, Case
 from rnnconform.define.suite import Suite
 from rnnconform.reports.errors import BadInput, unknown
-from rnnconform.reports.results import Result, Value
+from rnnconform.reports.results import Result
 
 PACKAGE = "rnnconform.suites"
 
@@ -31,11 +31,12 @@ def folder() -> Path:
 @functools.cache
 def axes() -> dict[str, Axis]:
     """Every axis of any suite, with the values that it has in any."""
-    values: dict[str, dict[Value, None]] = {"suite": dict.fromkeys(every_suite())}
+    merged = {"suite": Axis(list(every_suite()), name="suite")}
     for suite in every_suite().values():
         for axis in suite.space.axes:
-            values.setdefault(axis.name, {}).update(dict.fromkeys(axis.accepted))
-    return {name: Axis(list(found), name=name) for name, found in values.items()}
+            earlier = merged.get(axis.name, axis).accepted
+            merged[axis.name] = axis.having(*dict.fromkeys([*earlier, *axis.accepted]))
+    return merged
 
 
 def suite_of(case_id: str) -> Suite:

@@ -34,11 +34,8 @@ def shrink(space: Space, case: Case, shows: Shows) -> Case:
     while reset(space.axes):
         pass
     for axis in space.axes:
-        # Where the default will not do, earlier values are still the simpler.
-        if case[axis] in axis.values[2:]:
-            simpler = axis.values[1 : axis.values.index(case[axis])]
-            if any(adopt({axis.name: value}) for value in simpler):
-                reset(space.axes)
+        while any(adopt({axis.name: value}) for value in axis.simpler(case[axis])):
+            reset(space.axes)
     for axis in space.axes:
         if axis.smallest is not None and case[axis] == axis.default:
             adopt({axis.name: axis.smallest})
@@ -55,5 +52,5 @@ def needs(space: Space, case: Case, shows: Shows) -> dict[str, list[Value]]:
     needed: dict[str, list[Value]] = {"suite": [space.name]}
     for axis in space.axes:
         if case[axis] not in (axis.default, axis.smallest, None):
-            needed[axis.name] = [value for value in axis.values[1:] if shows_with(axis, value)]
+            needed[axis.name] = [v for v in axis.alternatives(case[axis]) if shows_with(axis, v)]
     return needed

@@ -7,6 +7,7 @@ import copy
 from collections.abc import Iterable, Sequence
 
 from rnnconform.define import Case, Condition, Space
+from rnnconform.define.axes import is_among
 
 Domains = list[int]
 Forbidden = tuple[tuple[int, int], ...]  # (axis, bits): no case may lie within all of them
@@ -58,7 +59,9 @@ class Solver:
             if name in self._position:
                 i = self._position[name]
                 choices = enumerate([*self.axes[i].values, None])
-                literals.append((i, sum(1 << bit for bit, value in choices if value in values)))
+                literals.append(
+                    (i, sum(1 << bit for bit, value in choices if is_among(value, values)))
+                )
             elif None not in values:
                 return None
         return tuple(literals)
@@ -116,7 +119,7 @@ def outside(space: Space, restriction: Condition) -> Sequence[Condition]:
     """The conditions to forbid so that every case meets `restriction`."""
     values = {axis.name: [*axis.values, None] for axis in space.axes}
     return [
-        {name: [value for value in values.get(name, [None]) if value not in allowed]}
+        {name: [value for value in values.get(name, [None]) if not is_among(value, allowed)]}
         for name, allowed in restriction.items()
     ]
 

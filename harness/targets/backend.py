@@ -19,6 +19,7 @@ class Backend:
     components = "keras.tree.flatten({})"  # also those inside composite values
     rebuilt = "keras.tree.pack_sequence_as({}, {})"  # from a model value and components
     mask_of = "getattr({}, '_keras_mask', None)"
+    attach_mask = "{}._keras_mask = {}"
     # Defines a function that makes an array into the kind of tensor that a symbol stands for.
     like_symbol = "like_symbol = lambda array, symbol: keras.ops.convert_to_tensor(array)"
     shape_errors: tuple[str, ...] = ()  # how its operations refuse shapes that do not fit
@@ -61,6 +62,14 @@ class Backend:
         `forward(inputs)` gives a dict with a list of "outputs", and perhaps one of "penalties".
         Unless `watched` is None, `run` adds the "gradients" of sum(sin(outputs)) + sum(penalties),
         by the watched inputs and then by the program's `weights`.
+        """
+        raise NotImplementedError
+
+    def differentiator(self, name: str, mode: str) -> str:
+        """Defines `run`, which gives derivatives of sum(sin(outputs)) by the program's `weights`.
+
+        `name` is "second_derivatives", of the squared gradient by the first input, or
+        "row_gradients", which has one gradient for each row.
         """
         raise NotImplementedError
 

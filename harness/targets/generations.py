@@ -86,7 +86,7 @@ class Keras2:
         optimizer = self.sgd(mode, rate)
         if policy == "mixed_float16":
             optimizer = f"keras.mixed_precision.LossScaleOptimizer({optimizer}, False, 1)"
-        return f"optimizer={optimizer}, {self.mode_options(mode)}"
+        return ", ".join(filter(None, [f"optimizer={optimizer}", self.mode_options(mode)]))
 
     def sgd(self, mode: str, rate: float) -> str:
         """An optimizer that does plain gradient descent."""

@@ -15,6 +15,7 @@ class Adapter(Backend):
 
     header = "import jax"
     mask_of = "keras.src.backend.common.masking.get_keras_mask({})"
+    attach_mask = "keras.src.backend.common.masking.set_keras_mask({}, {})"
     shape_errors = ("TypeError",)
 
     def version(self) -> str:
@@ -35,6 +36,10 @@ class Adapter(Backend):
         indices = None if watched is None else list(watched)
         call = f"run_purely(forward, model, weights, {indices}, compiled={mode == 'xla'})"
         return f"{SNIPPETS('run_purely')}\nrun = {call}"
+
+    def differentiator(self, name: str, mode: str) -> str:
+        function = f"{name}(forward, weights)"
+        return f"{SNIPPETS(name)}\nrun = {f'jax.jit({function})' if mode == 'xla' else function}"
 
     def current_mode(self) -> str:
         # Under jit, even an operation on a constant is staged. Under grad alone it is run.

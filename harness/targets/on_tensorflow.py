@@ -68,6 +68,12 @@ class Adapter(Backend):
             function = f"tf.function({function}, autograph=False{options})"
         return "\n".join([*definitions, f"run = {function}"])
 
+    def differentiator(self, name: str, mode: str) -> str:
+        function = f"{name}(forward, weights)"
+        if mode != "eager":
+            function = f"tf.function({function}, autograph=False, jit_compile={mode == 'xla'})"
+        return f"{SNIPPETS(name)}\nrun = {function}"
+
     def current_mode(self) -> str:
         if tf.executing_eagerly():
             return "eager"

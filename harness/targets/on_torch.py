@@ -59,6 +59,9 @@ class Adapter(Backend):
             f"{SNIPPETS('with_gradients')}\nrun = with_gradients({step}, {list(watched)}, weights)"
         )
 
+    def differentiator(self, name: str, mode: str) -> str:
+        return f"{SNIPPETS(name)}\nrun = {name}(forward, weights)"
+
     def current_mode(self) -> str:
         return "graph" if torch.compiler.is_compiling() else "eager"
 

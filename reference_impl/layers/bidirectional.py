@@ -60,7 +60,9 @@ class Bidirectional(Boundary, Layer):
         states: list[Any] = []
         for layer, start in zip([self.forward_layer, self.backward_layer], starts, strict=True):
             given = {"initial_state": start, "mask": mask, "constants": constants}
-            result = layer(inputs, **given, training=training, aligned=True)
+            # Both sequences come in the order of the forward layer's.
+            reverse = self.forward_layer.go_backwards
+            result = layer(inputs, **given, training=training, reverse_output=reverse)
             outputs.append(result[0] if layer.return_state else result)
             states += result[1:] if layer.return_state else []
         merge = MERGES[self.merge_mode]

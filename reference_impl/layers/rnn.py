@@ -54,9 +54,9 @@ class CompositeRNN(Boundary, Layer):
         mask: Any = None,
         training: Any = None,
         constants: Any = None,
-        aligned: bool = False,
+        reverse_output: bool | None = None,
     ) -> Any:
-        """Bidirectional asks for an `aligned` sequence: in input order, and zero where masked."""
+        """Only Bidirectional sets `reverse_output`, and its sequences are zero where masked."""
         cell, dtype = self.cell, self.cell.compute_dtype
         sequences = split(cells.cast(inputs, dtype), "inputs")
         timeline = Timeline(sequences, self.unroll)
@@ -66,7 +66,9 @@ class CompositeRNN(Boundary, Layer):
             output, state = cells.call_cell(cell, x, state, training, constants)
             return cells.cast(output, self.compute_dtype), cells.cast(state, dtype)
 
-        order = Order(self.go_backwards, self.go_backwards and aligned)
+        aligned = reverse_output is not None
+        reverse = bool(reverse_output) if aligned else self.go_backwards
+        order = Order(self.go_backwards, self.go_backwards != reverse)
         scan = Scan(step, timeline, sequences, valid, order)
         if not cell.built:
             cells.build_cell(cell, cells.shapes_of(scan.input_at(0)))
@@ -79,7 +81,6 @@ class CompositeRNN(Boundary, Layer):
             if adapter.in_session():
                 self.add_update(updates)
         if self.return_sequences and mask is not None:
-            reverse = self.go_backwards and not aligned
             by_step = tf.transpose(valid)
             mask = timeline.dense_sequence(by_step[::-1] if reverse else by_step, reverse)
             for leaf in split(output).leaves:

@@ -34,6 +34,18 @@ class Cell:
         """Unless a cell says otherwise, its output is its first state."""
         return self.state_shapes(input_shape)[0]
 
+    def inner_cells(self) -> Sequence["Cell"]:
+        """The cells that this one stacks or wraps."""
+        return ()
+
+    def every_cell(self) -> list["Cell"]:
+        """This cell, and those inside it at any depth."""
+        return [self, *(cell for inner in self.inner_cells() for cell in inner.every_cell())]
+
+    def start(self) -> list[float]:
+        """The number that fills each state before the first step."""
+        return [0.0] * self.state_count
+
     def step_function(self, weights: Sequence[Array]) -> Step:
         """The cell's step, with these weights."""
         raise NotImplementedError
@@ -217,6 +229,9 @@ class StackedCells(Cell):
         self.weight_count = sum(cell.weight_count for cell in cells)
         self.state_count = sum(cell.state_count for cell in cells)
 
+    def inner_cells(self) -> Sequence[Cell]:
+        return self.cells
+
     def _with_inputs(self, input_shape: Shape) -> list[tuple[Cell, Shape]]:
         pairs = []
         for cell in self.cells:
@@ -235,6 +250,9 @@ class StackedCells(Cell):
     def output_shape(self, input_shape: Shape) -> Shape:
         last, shape = self._with_inputs(input_shape)[-1]
         return last.output_shape(shape)
+
+    def start(self) -> list[float]:
+        return [value for cell in self.cells for value in cell.start()]
 
     def step_function(self, weights: Sequence[Array]) -> Step:
         shares = split(weights, [cell.weight_count for cell in self.cells])

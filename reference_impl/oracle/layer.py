@@ -54,7 +54,7 @@ class Layer:
     def call(
         self, x: Array, weights: Sequence[Array], mask: Array | None, states: Sequence[Array]
     ) -> Result:
-        """The call, on arguments that are known to fit. With no states, it starts from zeros."""
+        """The call, on arguments that are known to fit. With no states, it starts afresh."""
         raise NotImplementedError
 
     def weights(self, input_shape: Shape) -> list[Weight]:

@@ -7,6 +7,7 @@ import autograd.numpy as np
 from rnnconform.reference_impl.oracle.activations import activation_of
 from rnnconform.reference_impl.oracle.arrays import Array, Shape, select, split
 from rnnconform.reference_impl.oracle.layer import Layer, Result
+from rnnconform.reference_impl.oracle.settings import Settings
 from rnnconform.reference_impl.oracle.weights import Weight, weight_of
 
 
@@ -73,23 +74,46 @@ class GlobalAveragePooling1D(Layer):
         return Result([np.sum(x * mask[..., None], axis=1) / mask.sum(1)[:, None]], [None])
 
 
-class SumOfBranches(Layer):
-    """Keras's Add, of several layers that read one input and give one mask."""
+class Chain(Layer):
+    """A Sequential model of layers that keep the width of their input."""
 
-    def __init__(self, branches: Sequence[Layer]) -> None:
-        super().__init__(branches[0].settings)
-        self.branches = branches
+    def __init__(self, settings: Settings, layers: Sequence[Layer]) -> None:
+        super().__init__(settings)
+        self.layers = layers
 
     def inner_layers(self) -> Sequence[Layer]:
-        return self.branches
+        return self.layers
 
     def weights(self, input_shape: Shape) -> list[Weight]:
-        return [weight for branch in self.branches for weight in branch.weights(input_shape)]
+        return [weight for layer in self.layers for weight in layer.weights(input_shape)]
+
+    def shares(
+        self, weights: Sequence[Array], input_shape: Shape
+    ) -> list[tuple[Layer, list[Array]]]:
+        """Each layer, with its own weights."""
+        counts = [len(layer.weights(input_shape)) for layer in self.layers]
+        return list(zip(self.layers, split(weights, counts), strict=True))
 
     def call(
         self, x: Array, weights: Sequence[Array], mask: Array | None, states: Sequence[Array]
     ) -> Result:
-        shares = split(weights, [len(branch.weights(x.shape)) for branch in self.branches])
-        pairs = zip(self.branches, shares, strict=True)
-        results = [branch.call(x, own, mask, ()) for branch, own in pairs]
-        return Result([sum(result.outputs[0] for result in results)], [results[0].mask])
+        for layer, own in self.shares(weights, x.shape):
+            result = layer.call(x, own, mask, ())
+            x, mask = result.outputs[0], result.mask
+        return Result([x], [mask])
+
+
+class Merged(Chain):
+    """Keras's Add or Concatenate, of several layers that read one input and give one mask."""
+
+    def __init__(self, class_name: str, branches: Sequence[Layer]) -> None:
+        super().__init__(branches[0].settings, branches)
+        self.adds = class_name == "Add"
+
+    def call(
+        self, x: Array, weights: Sequence[Array], mask: Array | None, states: Sequence[Array]
+    ) -> Result:
+        results = [layer.call(x, own, mask, ()) for layer, own in self.shares(weights, x.shape)]
+        outputs = [result.outputs[0] for result in results]
+        merged = sum(outputs) if self.adds else np.concatenate(outputs, axis=-1)
+        return Result([merged], [results[0].mask])

@@ -18,6 +18,7 @@ class Batch:
     x: Array
     mask: Array | None = None  # only where it is given as an argument
     states: Sequence[Array] = field(default_factory=list)
+    sample_weight: Array | None = None  # of each row, or of each step
 
     def rows(self, rows: slice) -> "Batch":
         """Some of the rows."""
@@ -39,6 +40,7 @@ class Network:
     after: Layer | None
     described: Sequence[Sequence[Weight]]  # the weights of each of the three
     loss_per_sequence: bool = False  # otherwise there is one term for each step
+    sums_loss: bool = False  # otherwise the loss is a mean of its terms
 
     def __call__(self, batch: Batch, weights: Sequence[Array]) -> Result:
         first, own, last = split(weights, [len(each) for each in self.described])
@@ -85,8 +87,10 @@ class Network:
         result = self(batch, list(weights))
         total = result.penalty
         for output, mask, target in zip(result.outputs, result.masks, targets, strict=True):
-            squares = (output - target) ** 2
-            if mask is None:
+            squares = weighted((output - target) ** 2, batch.sample_weight)
+            if self.sums_loss:
+                total = total + np.sum(weighted(np.mean(squares, axis=-1), mask))
+            elif mask is None:
                 total = total + np.mean(squares)
             elif self.loss_per_sequence:
                 total = total + self.sequence_loss(_mean_within(squares, (len(mask),)), mask)
@@ -121,6 +125,13 @@ class Network:
     def _each_weight(self) -> list[tuple[Weight, bool]]:
         layers = zip([self.before, self.layer, self.after], self.described, strict=True)
         return [(weight, layer.trains()) for layer, own in layers if layer for weight in own]
+
+
+def weighted(values: Array, weights: Array | None) -> Array:
+    """The values times the weights or the mask, which span their leading axes."""
+    if weights is None:
+        return values
+    return values * np.reshape(weights, weights.shape + (1,) * (values.ndim - weights.ndim))
 
 
 def _mean_within(values: Array, leading: Shape) -> Array:

@@ -37,7 +37,7 @@ class Recurrent(Layer):
     def call(
         self, x: Array, weights: Sequence[Array], mask: Array | None, states: Sequence[Array]
     ) -> Result:
-        states = states or [np.zeros(shape) for shape in self.state_shapes(x.shape)]
+        states = states or self.start(x)
         x, mask = self._swap_if_time_major(x), self._swap_if_time_major(mask)
         run = self.scan(self.cell.step_function(weights), x, states, mask)
         if self.return_sequences:
@@ -53,6 +53,12 @@ class Recurrent(Layer):
             states=list(run.states),
             penalty=sum(self.activity_loss(each, len(x)) for each in outputs),
         )
+
+    def start(self, x: Array) -> list[Array]:
+        """Unless it is given states, the layer starts from those that its cell chooses."""
+        dtype = np.result_type(x.dtype, "float32")
+        pairs = zip(self.state_shapes(x.shape), self.cell.start(), strict=True)
+        return [np.full(shape, value, dtype) for shape, value in pairs]
 
     def scan(self, step: Step, x: Array, states: States, mask: Array | None) -> Scan:
         """The cell skips masked steps, and under `go_backwards` it begins with the last step."""

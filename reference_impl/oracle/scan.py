@@ -49,7 +49,7 @@ def scan(
     for t in range(x.shape[1]):
         output, new_states = step(x[:, t], states)
         if mask is not None:
-            previous = outputs[-1] if outputs else np.zeros(output.shape)
+            previous = outputs[-1] if outputs else np.zeros(output.shape, output.dtype)
             output = select(mask[:, t], output, masked_output(previous, states))
             pairs = zip(new_states, states, strict=True)
             new_states = [select(mask[:, t], new, old) for new, old in pairs]

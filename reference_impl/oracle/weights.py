@@ -54,8 +54,11 @@ def constrained(constraint: Serialized | None, value: Array) -> Array:
     """What the constraint makes of a weight after a step of training."""
     if constraint is None:
         return value
-    if constraint["class_name"] != "MaxNorm":
-        raise CannotDescribe(f"The oracle knows no constraint {constraint['class_name']}.")
-    arguments = constraint["config"]
+    name, arguments = constraint["class_name"], constraint["config"]
+    if name == "NonNeg":
+        return np.maximum(value, 0)
+    if name not in ("MaxNorm", "UnitNorm"):
+        raise CannotDescribe(f"The oracle knows no constraint {name}.")
     norms = np.sqrt(np.sum(value**2, axis=arguments.get("axis", 0), keepdims=True))
-    return value * np.minimum(norms, arguments["max_value"]) / (norms + EPSILON)
+    wanted = 1 if name == "UnitNorm" else np.minimum(norms, arguments["max_value"])
+    return value * wanted / (norms + EPSILON)

@@ -8,11 +8,12 @@ import numpy as np
 from rnnconform.case.expectations import demand
 from rnnconform.case.program import literal
 from rnnconform.define import conformance, when
-from rnnconform.suites.dropout.masks import RATES
+from rnnconform.suites.dropout.masks import Candidates
 from rnnconform.suites.dropout.suite import DROPOUT, ROWS, DropoutReference, Dropped
 from rnnconform.suites.layers.blueprints import DROPOUT_SEED
 
 FALSE_ALARM = 1e-9  # the chance for one comparison of rates; a run makes fewer than a thousand
+OFTEN = 48  # if so many simulated rows show something, real rows all miss it once in 1e9 runs
 FITS_NO_MASKS = "fits no masks that hold across steps"
 
 
@@ -51,8 +52,43 @@ def dropout_masks(model: Dropped) -> None:
         for kind, kept in candidates.kept.items():
             draws = kept[chosen]
             margin = math.sqrt(math.log(2 / FALSE_ALARM) / (2 * draws.size))  # Hoeffding's bound
-            near = abs(1 - draws.mean() - RATES[kind]) < margin
+            near = abs(1 - draws.mean() - candidates.rates[kind]) < margin
             model.expect.found(near, f"{kind} dropout", "has the wrong rate")
+
+
+def forced_pairs(candidates: Candidates, bits: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """For each two outcomes of single draws, how many rows can be explained only with both."""
+    outcomes = np.concatenate([bits, 1 - bits], axis=1)
+    is_forced = (candidates.fitting(rows) @ (1 - outcomes) == 0).astype(float)
+    return is_forced.T @ is_forced
+
+
+@conformance(DROPOUT, needs=when(mode="eager"))
+def dropout_draws_are_independent(model: Dropped) -> None:
+    """Features, units, steps, directions and, where each has a mask, gates are dropped apart.
+
+    If two draws were one, some pairs of their outcomes would never be seen.
+    """
+    case = model.case
+    model.run()
+    expect_some_masks(model, "result['outputs']", "call")
+    if not model.expect.met:
+        return
+    # Recurrent dropout makes a cell use implementation=1, which has a mask for each gate.
+    by_gate = case.layer == "conv1d" or case.dropout != "input"
+    by_gate |= case.implementation == 1 and not case.is_bidirectional  # whose copy may lose it
+    chosen = []
+    for i, candidates in enumerate(model.reference.candidates):
+        bits, chances = candidates.draws(by_gate)
+        drawn = model.random.choice(len(bits), ROWS, p=chances / chances.sum())
+        rows = model.expect.array(f"result['outputs'][{i}]")
+        due = forced_pairs(candidates, bits, candidates.outputs[drawn]) >= OFTEN
+        is_seen = bool(forced_pairs(candidates, bits, rows)[due].all())
+        model.expect.found(is_seen, "dropout mask", "has draws that are not independent")
+        chosen.append([kept[candidates.nearest(rows)] for kept in candidates.kept.values()])
+    if case.is_bidirectional and not case.seed:  # a copy of the layer has the same seed
+        agree = np.mean([np.mean(one == other) for one, other in zip(*chosen, strict=True)])
+        model.expect.found(bool(agree < 0.9), "dropout mask", "is the same in both directions")
 
 
 @conformance(DROPOUT)

@@ -5,8 +5,8 @@ output depends only on its masks, and the masks of all the rows give the rate.
 """
 
 import itertools
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -16,7 +16,11 @@ from rnnconform.reference_impl.oracle.cells import Step, StockCell
 from rnnconform.reference_impl.oracle.scan import scan
 from rnnconform.suites.layers.blueprints import DROPOUT, RECURRENT_DROPOUT
 
-RATES = {"input": DROPOUT, "recurrent": RECURRENT_DROPOUT}
+# By the value of the axis `rate`, and then by the kind of dropout.
+RATES = {
+    "low": {"input": DROPOUT, "recurrent": RECURRENT_DROPOUT},
+    "high": {"input": 0.75, "recurrent": 0.625},
+}
 TOLERANCE = TOLERANCES["float32"].values
 
 
@@ -30,6 +34,20 @@ class Candidates:
 
     outputs: np.ndarray  # (candidates, the sequence flattened)
     kept: dict[str, np.ndarray]  # by the kind of dropout, what each candidate's mask keeps
+    rates: Mapping[str, float] = RATES["low"]
+
+    def draws(self, by_gate: bool) -> tuple[np.ndarray, np.ndarray]:
+        """What each candidate keeps, by independent draws, and each candidate's probability.
+
+        Unless `by_gate`, all the gates of a cell share one mask.
+        """
+        return _with_chances(self.kept, self.rates)
+
+    def fitting(self, rows: np.ndarray) -> np.ndarray:
+        """For each row, which candidates give it. Masks with no effect make that several."""
+        rows = rows.reshape(len(rows), -1).astype(float)
+        squares = (rows**2).sum(1)[:, None] + (self.outputs**2).sum(1) - 2 * rows @ self.outputs.T
+        return squares < rows.shape[1] * (TOLERANCE * (1 + np.abs(rows).max())) ** 2
 
     def nearest(self, rows: np.ndarray) -> np.ndarray:
         """The number of the candidate that is closest to each row."""
@@ -45,24 +63,33 @@ class Candidates:
         return not difference(flat, self.outputs[self.nearest(rows)], TOLERANCE)
 
 
+def _with_chances(
+    masks: Mapping[str, np.ndarray], rates: Mapping[str, float]
+) -> tuple[np.ndarray, np.ndarray]:
+    flat = {kind: each.reshape(len(each), -1) for kind, each in masks.items()}
+    chances = [np.where(each, 1 - rates[kind], rates[kind]).prod(1) for kind, each in flat.items()]
+    return np.concatenate(list(flat.values()), axis=1), np.prod(chances, axis=0)
+
+
 class ElementwiseCandidates(Candidates):
     """For TimeDistributed around Dropout, which drops each value of each step by itself."""
 
-    def __init__(self, row: np.ndarray) -> None:
+    def __init__(self, row: np.ndarray, rates: Mapping[str, float]) -> None:
         keep = every_mask(row.size)
-        self.outputs = keep * row.ravel() / (1 - DROPOUT)
-        self.kept = {"input": keep}
+        self.outputs = keep * row.ravel() / (1 - rates["input"])
+        self.kept, self.rates = {"input": keep}, rates
 
 
 @dataclass(eq=False)
 class CellCandidates(Candidates):
-    """For a cell of one unit. Each gate may have its own masks, which hold for all the steps."""
+    """For a cell of one or two units. Each gate may have its own masks, for all the steps."""
 
     cell: StockCell
     weights: Sequence[np.ndarray]
     row: np.ndarray  # (1, steps, ...)
     kinds: Sequence[str]
     backwards: bool
+    rates: Mapping[str, float] = field()
 
     @cached_property
     def masks(self) -> dict[str, np.ndarray]:
@@ -74,11 +101,18 @@ class CellCandidates(Candidates):
         parts = zip(self.kinds, np.split(bits, counts[:-1], axis=1), strict=True)
         return {kind: part.reshape(len(bits), gates, *shapes[kind]) for kind, part in parts}
 
+    def draws(self, by_gate: bool) -> tuple[np.ndarray, np.ndarray]:
+        if by_gate:
+            return _with_chances(self.masks, self.rates)
+        bits, chances = super().draws(by_gate)
+        shared = [(m == m[:, :1]).reshape(len(m), -1).all(1) for m in self.masks.values()]
+        return bits, chances * np.all(shared, axis=0)
+
     def step_with(self, masks: dict[str, np.ndarray]) -> Step:
         """The cell's step on a batch in which each row has one candidate's masks."""
         gates = self.cell.gates(self.weights)
         for i, gate in enumerate(gates):
-            scales = {kind: masks[kind][:, i] / (1 - RATES[kind]) for kind in masks}
+            scales = {kind: masks[kind][:, i] / (1 - self.rates[kind]) for kind in masks}
             gate.input_dropout = scales.get("input", 1.0)
             gate.state_dropout = scales.get("recurrent", 1.0)
         return self.cell.step_through(gates)

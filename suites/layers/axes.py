@@ -19,6 +19,7 @@ LAYERS_WITH = {
     "ConvLSTM": CONV,
 }
 MERGES = ("concat", "sum", "mul", "ave", "separate")
+MERGED_SOURCES = ("merge", "concatenate")  # two embeddings, added or side by side
 HALF = ("float16", "mixed_float16", "mixed_bfloat16")
 KERAS_ENTRIES = ("predict", "evaluate", "fit")
 TRAINING_ENTRIES = ("fit", "loop")
@@ -38,6 +39,7 @@ class CellOption(Axis):
     """An axis that Keras and the oracle are given as the cell's argument of the same name."""
 
     cells: Sequence[str] = ()  # the kinds of cell that take it
+    per_axis: bool = False  # whether a convolution is given it once for each spatial axis
 
 
 def cell_option(
@@ -45,10 +47,13 @@ def cell_option(
     cells: Sequence[str] = tuple(LAYERS_WITH),
     only: Condition | None = None,
     costs: dict[Value, float] | None = None,
+    per_axis: bool = False,
 ) -> CellOption:
-    """An option of these kinds of cell. Its first value must be Keras's default."""
+    """An option of these kinds of cell. Its first value stands for leaving the argument out."""
     layers = list(dict.fromkeys(layer for cell in cells for layer in LAYERS_WITH[cell]))
-    return CellOption(values, when(only or {}, layer=layers), costs or {}, cells=cells)
+    return CellOption(
+        values, when(only or {}, layer=layers), costs or {}, cells=cells, per_axis=per_axis
+    )
 
 
 class LayerCase(Case):
@@ -72,7 +77,7 @@ class LayerCase(Case):
     backward_layer = Axis(("copy", "own", "wider"), when(bidirectional=MERGES))
     return_sequences = flag()
     return_state = flag()
-    go_backwards = flag(when(bidirectional="no"))
+    go_backwards = flag()
     unroll = flag()
     stateful = flag()
     initial_state = flag()
@@ -80,7 +85,18 @@ class LayerCase(Case):
 
     # The mask: its pattern, what makes it, and what reads it after the layer.
     mask = Axis(("none", *PATTERNS), costs=dict.fromkeys(PATTERNS, 1.1))
-    mask_source = Axis(("masking", "argument", "masking_inf", "embedding", "merge"), MASKED)
+    mask_source = Axis(
+        (
+            "masking",
+            "argument",
+            "masking_inf",
+            "embedding",
+            *MERGED_SOURCES,
+            "masking_value",
+            "nested",
+        ),
+        MASKED,
+    )
     zero_output_for_mask = flag(MASKED)
     follows = Axis(
         ("nothing", "rnn", "pooling"),
@@ -101,8 +117,8 @@ class LayerCase(Case):
     implementation = cell_option((2, 1), ["GRU", "LSTM"])
     use_cudnn = Axis(("auto", False, True), when(layer=("gru", "lstm")))
     padding = cell_option(("valid", "same"), ["ConvLSTM"])
-    strides = cell_option((1, 2), ["ConvLSTM"])
-    dilation_rate = cell_option((1, 2), ["ConvLSTM"], when(strides=1))
+    strides = cell_option((1, 2), ["ConvLSTM"], per_axis=True)
+    dilation_rate = cell_option((1, 2), ["ConvLSTM"], when(strides=1), per_axis=True)
     data_format = cell_option(
         ("channels_last", "channels_first"), ["ConvLSTM"], costs={"channels_first": 9}
     )
@@ -115,7 +131,7 @@ class LayerCase(Case):
     # The weights.
     initializers = flag(STOCK)
     regularizers = flag(when(STOCK, PENALIZED))
-    activity_regularizer = flag(when(PENALIZED, layer=NAMED_LAYERS))
+    activity_regularizer = flag(PENALIZED)
     constraints = flag(when(STOCK, entry=TRAINING_ENTRIES))
     trainable = flag(when(entry=TRAINING_ENTRIES), default=True)
 
@@ -130,7 +146,6 @@ class LayerCase(Case):
     dtype_scope = Axis(("layer", "global"), when(dtype=dtype.but("float32")))
     round_trip = Axis(
         ("none", "config", "clone", "keras", "weights"),
-        when(entry="call"),
         costs=dict.fromkeys(["clone", "keras", "weights"], 1.25),
     )
 

@@ -51,6 +51,9 @@ class RecurrentMaker:
     generation: int
     wrap_cell: Callable[[Any], Any] = lambda cell: cell
     uses_our_layers: bool = False  # CompositeRNN and its Bidirectional, in place of Keras's
+    window: Sequence[int] = WINDOW
+    dropout_rates: Sequence[float] = (DROPOUT, RECURRENT_DROPOUT)
+    stack_repeats: int = 1  # how many times a stack has its two cells
 
     def layer(self, units: int) -> Blueprint:
         """The layer under test, in one direction or two."""
@@ -60,7 +63,7 @@ class RecurrentMaker:
         arguments: Arguments = {"layer": self._one_direction(units)}
         if case.backward_layer in ("own", "wider"):
             backward = self._one_direction(units + 1 if case.backward_layer == "wider" else units)
-            arguments["backward_layer"] = backward.having(go_backwards=True)
+            arguments["backward_layer"] = reversed_layer(backward)
         if case.bidirectional != "concat":
             arguments["merge_mode"] = (
                 None if case.bidirectional == "separate" else case.bidirectional
@@ -86,9 +89,11 @@ class RecurrentMaker:
         return Blueprint(constructor, {"cell": cell, **arguments}, behaves_like="RNN")
 
     def _convolutional(self, rank: int, filters: int) -> Blueprint:
-        arguments = {"filters": filters, "kernel_size": WINDOW[:rank], **self._options("ConvLSTM")}
-        for name in {"strides", "dilation_rate"} & arguments.keys():
-            arguments[name] = (arguments[name],) * rank
+        arguments = {
+            "filters": filters,
+            "kernel_size": tuple(self.window[:rank]),
+            **self._options("ConvLSTM"),
+        }
         return Blueprint(f"layers.ConvLSTM{rank}D", arguments)
 
     def _cell(self, layer: str, units: int) -> Blueprint | list[Blueprint]:
@@ -110,6 +115,7 @@ class RecurrentMaker:
             case "stack":
                 last_units = units if self.case.sizes == "equal" else units + 1
                 cells = [self._stock_cell("LSTM", units), self._stock_cell("GRU", last_units)]
+                cells *= self.stack_repeats
             case _:
                 return self._stock_cell(STOCK_NAMES[layer.removesuffix("_cell")], units)
         return Blueprint("layers.StackedRNNCells", {"cells": cells, **dtype}) if dtype else cells
@@ -126,11 +132,12 @@ class RecurrentMaker:
             if kind == "ConvLSTM" and option is LayerCase.recurrent_activation:
                 default = CONVENTIONS[self.generation].convolution_gate
             if kind in option.cells and case[option] not in (default, None):
-                given[option.name] = case[option]
+                value = case[option]
+                given[option.name] = (value,) * rank_of(case) if option.per_axis else value
         if case.dropout in ("input", "both"):
-            given["dropout"] = DROPOUT
+            given["dropout"] = self.dropout_rates[0]
         if case.dropout in ("recurrent", "both"):
-            given["recurrent_dropout"] = RECURRENT_DROPOUT
+            given["recurrent_dropout"] = self.dropout_rates[1]
         if case.seed:
             given["seed"] = DROPOUT_SEED
         if case.initializers:
@@ -140,6 +147,11 @@ class RecurrentMaker:
         if case.constraints:
             given |= _for_each_weight("constraint", "MaxNorm", "max_value", MAX_NORMS)
         return given
+
+
+def reversed_layer(layer: Blueprint) -> Blueprint:
+    """The same layer, running in the other direction."""
+    return layer.having(go_backwards=not layer.arguments.get("go_backwards"))
 
 
 def _for_each_weight(role: str, name: str, argument: str, values: Mapping[str, float]) -> Arguments:
@@ -154,6 +166,11 @@ def rank_of(case: LayerCase) -> int:
     return CONV.index(case.layer) + 1 if case.layer in CONV else 0
 
 
+def padding_of(case: LayerCase) -> float:
+    """The value that marks a step as padding. No random input has it."""
+    return {"masking_inf": float("inf"), "masking_value": -2.0}.get(case.mask_source, 0)
+
+
 def sources(case: LayerCase, features: int) -> dict[str, Blueprint]:
     """The layers that make the mask, by their names in the program."""
     table = {"input_dim": VOCABULARY, "output_dim": features, "mask_zero": True}
@@ -161,12 +178,17 @@ def sources(case: LayerCase, features: int) -> dict[str, Blueprint]:
     match case.mask_source:
         case "masking":
             return {"source": Blueprint("layers.Masking")}
-        case "masking_inf":
-            return {"source": Blueprint("layers.Masking", {"mask_value": float("inf")})}
+        case "masking_inf" | "masking_value":
+            return {"source": Blueprint("layers.Masking", {"mask_value": padding_of(case)})}
+        case "nested":
+            dense = Blueprint("layers.Dense", {"units": features})
+            chain = [Blueprint("layers.Masking"), dense, Blueprint("layers.Dropout", {"rate": 0.0})]
+            return {"source": Blueprint("keras.Sequential", {"layers": chain})}
         case "embedding":
             return {"source": embedding}
-        case "merge":
-            return {"left": embedding, "right": embedding, "merge": Blueprint("layers.Add")}
+        case "merge" | "concatenate":
+            merge = Blueprint("layers.Add" if case.mask_source == "merge" else "layers.Concatenate")
+            return {"left": embedding, "right": embedding, "merge": merge}
     return {}
 
 
@@ -195,7 +217,7 @@ def given_arguments(made: Blueprint | Sequence[Blueprint]) -> Iterator[tuple[str
     if cell:
         yield from _under(".cell", cell)
     elif made.class_name == "Bidirectional":
-        backward = backward or layer.having(go_backwards=True)
+        backward = backward or reversed_layer(layer)
         for path, arguments in [
             *_under(".forward_layer", layer),
             *_under(".backward_layer", backward),

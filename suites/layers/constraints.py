@@ -12,14 +12,14 @@ from rnnconform.define.modes import (
     on_tensorflow,
     on_torch,
 )
-from rnnconform.suites.layers.axes import CONV, KINKED, TRAINING_ENTRIES, LayerCase
+from rnnconform.suites.layers.axes import CONV, KINKED, MERGED_SOURCES, TRAINING_ENTRIES, LayerCase
 
 ONE_CHAIN = "a Sequential model is one chain, with one input and one output"
 
 # These hold for a network around any layer.
 NETWORK_CONSTRAINTS = [
     *MODE_CONSTRAINTS,
-    Invalid(ONE_CHAIN, when(model="sequential", mask_source=("argument", "merge"))),
+    Invalid(ONE_CHAIN, when(model="sequential", mask_source=("argument", *MERGED_SOURCES))),
     Invalid(
         "one step leaves nothing to pad", when(sizes="one_step", mask=("right", "left", "holes"))
     ),
@@ -27,8 +27,9 @@ NETWORK_CONSTRAINTS = [
     Invalid("one row is one batch", when(sizes="one_row", last_batch="smaller")),
     Invalid("an empty row has no mean", when(follows="pooling", mask="empty_row")),
     Invalid(
-        "a subclassed model is copied by its own code, not Keras's",
-        when(model="subclass", round_trip=("clone", "keras")),
+        "Keras 2's clone_model does not take a subclassed model",
+        when(model="subclass", round_trip="clone"),
+        on_keras_2,
     ),
     Invalid("a SavedModel is a graph", when(entry="export", mode=LayerCase.mode.but("graph"))),
     Invalid("a SavedModel is TensorFlow's", when(entry="export"), off_tensorflow),

@@ -13,10 +13,15 @@ from rnnconform.reference_impl.oracle.arrays import Shape
 from rnnconform.reference_impl.oracle.cells import Cell, StackedCells
 from rnnconform.reference_impl.oracle.config import CellMaker
 from rnnconform.reference_impl.oracle.layer import Layer
-from rnnconform.reference_impl.oracle.neighbours import SumOfBranches
+from rnnconform.reference_impl.oracle.neighbours import Chain, Merged
 from rnnconform.reference_impl.oracle.network import Network
 from rnnconform.reference_impl.oracle.recurrent import Recurrent
 from rnnconform.reference_impl.oracle.weights import Weight
+
+
+def cells_of(layer: Layer) -> list[Cell]:
+    """The cell of each direction of a layer of the oracle."""
+    return [each.cell for each in layer.every_layer() if isinstance(each, Recurrent)]
 
 
 @dataclass
@@ -30,7 +35,14 @@ class Layout:
 
     def layer(self, name: str = "rnn") -> Layer:
         """A new layer of the oracle, which the caller may give mistakes."""
-        return oracle.from_config(self.blueprints[name].config, self.generation, self.custom_cells)
+        blueprint = self.blueprints[name]
+        if blueprint.class_name != "Sequential":
+            return self._from(blueprint)
+        chained = [self._from(each) for each in blueprint.arguments["layers"]]
+        return Chain(chained[0].settings, chained)
+
+    def _from(self, blueprint: Blueprint) -> Layer:
+        return oracle.from_config(blueprint.config, self.generation, self.custom_cells)
 
     @cached_property
     def weights(self) -> dict[str, list[Weight]]:
@@ -52,7 +64,7 @@ class Layout:
     @cached_property
     def cells(self) -> list[Cell]:
         """The cell of each direction."""
-        return [each.cell for each in self.layer().every_layer() if isinstance(each, Recurrent)]
+        return cells_of(self.layer())
 
     def nested_states(self, states: list[str], lists_a_lone_state: bool) -> str:
         """Program text that arranges a flat list of states as Keras wants them."""
@@ -69,13 +81,16 @@ class Layout:
     def network(self, mistakes: Mistakes, loss_per_sequence: bool) -> Network:
         """The oracle's network. The layer that follows the one under test never errs."""
         layer = self.layer()
-        for each in list(layer.every_layer()):
+        cells = [each for cell in cells_of(layer) for each in cell.every_cell()]
+        for each in [*layer.every_layer(), *cells]:
             with_mistakes(each, mistakes)
         before = None
         if "source" in self.blueprints:
             before = with_mistakes(self.layer("source"), mistakes)
         if "merge" in self.blueprints:
-            before = SumOfBranches([self.layer("left"), self.layer("right")])
+            before = Merged(
+                self.blueprints["merge"].class_name, [self.layer("left"), self.layer("right")]
+            )
         after = self.layer("follower") if "follower" in self.blueprints else None
         described = [
             [weight for name in names for weight in self.weights.get(name, [])]

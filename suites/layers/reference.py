@@ -26,6 +26,12 @@ class Reference:
         """A call on other data."""
         return self.network(data, self.weights)
 
+    def in_float32(self) -> "Reference":
+        """The same reference, whose arithmetic rounds as Keras's does."""
+        x, *states = (_rounded(each) for each in [self.data.x, *self.data.states])
+        data = replace(self.data, x=x, states=states)
+        return replace(self, weights=[_rounded(weight) for weight in self.weights], data=data)
+
     @cached_property
     def first(self) -> Result:
         """The first call."""
@@ -76,3 +82,7 @@ class Reference:
             own_targets = [target[rows] for target in targets]
             weights = self.network.fitted(weights, self.data.rows(rows), own_targets, LEARNING_RATE)
         return weights
+
+
+def _rounded(array: Array) -> Array:
+    return array.astype("float32") if array.dtype.kind == "f" else array

@@ -36,6 +36,8 @@ class Sizes:
     features: int
     units: int
     space: tuple[int, ...] = (5, 2, 3)  # of a convolution's input, cut to its rank
+    window: tuple[int, ...] = blueprints.WINDOW
+    stack_repeats: int = 1
 
 
 SIZES = {
@@ -66,10 +68,10 @@ class Scenario(ModelSubject[L]):
             **blueprints.follower(case, self.sizes.features),
         }
         self.layout = Layout(layers, self.step_shape(), self.keras.generation, self.custom_cells)
-        described = [weight for own in self.layout.weights.values() for weight in own]
-        self.weights = [random_weight(self.random, weight.shape) for weight in described]
+        self.weights = self.make_weights()
         self.data = self.make_data(self.sizes.rows, self.sizes.steps)
-        self.watched = [i for i, x in enumerate(self.arrays(self.data)) if x.dtype.kind == "f"]
+        floats = [i for i, x in enumerate(self.arrays(self.data)) if x.dtype.kind == "f"]
+        self.watched = [i for i in floats if i != 1 or self.data.mask is None]
         if case.unknown not in ("none", None):
             self.signature = self.declared_inputs
 
@@ -81,14 +83,25 @@ class Scenario(ModelSubject[L]):
 
     def layer_under_test(self) -> Blueprint:
         """The layer that the program calls `rnn`."""
-        return blueprints.RecurrentMaker(self.case, self.keras.generation).layer(self.sizes.units)
+        sizes = self.sizes
+        maker = blueprints.RecurrentMaker(self.case, self.keras.generation)
+        return replace(maker, window=sizes.window, stack_repeats=sizes.stack_repeats).layer(
+            sizes.units
+        )
 
     def step_shape(self) -> tuple[int, ...]:
         """The shape of one step of one row."""
         space, features = self.sizes.space[: blueprints.rank_of(self.case)], self.sizes.features
+        if self.case.mask_source == "concatenate":
+            features *= 2
         return (
             (features, *space) if self.case.data_format == "channels_first" else (*space, features)
         )
+
+    def make_weights(self) -> list[np.ndarray]:
+        """The weights of all the layers, in order."""
+        described = [weight for own in self.layout.weights.values() for weight in own]
+        return [random_weight(self.random, weight.shape) for weight in described]
 
     def make_mask(self, rows: int, steps: int) -> np.ndarray:
         """Which steps are real."""
@@ -107,9 +120,12 @@ class Scenario(ModelSubject[L]):
         match self.case.mask_source:
             case "argument":
                 mask = real
-            case "masking" | "masking_inf":
+            case "masking" | "masking_inf" | "nested":
                 x[~real] = self.padding
-            case "embedding" | "merge":
+            case "masking_value":
+                x[:, 0] = 0  # which is not padding here
+                x[~real] = self.padding
+            case "embedding" | "merge" | "concatenate":
                 x = self.random.integers(1, blueprints.VOCABULARY, real.shape) * real
         shapes = self.layout.state_shapes if self.case.initial_state else ()
         states = [random_input(self.random, rows, *shape) for shape in shapes]
@@ -120,7 +136,7 @@ class Scenario(ModelSubject[L]):
     @property
     def padding(self) -> float:
         """The value that marks a step as padding."""
-        return np.inf if self.case.mask_source == "masking_inf" else 0
+        return blueprints.padding_of(self.case)
 
     def arrays(self, data: Batch) -> list[np.ndarray]:
         """The model's inputs: the sequence, then any mask, then any states."""

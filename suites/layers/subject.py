@@ -25,6 +25,11 @@ class Network(Scenario[L]):
     def must_not_loop(self) -> bool:  # type: ignore[override]
         return bool(self.case.unroll) and self.case.suite == "layers"  # other cells may loop
 
+    @property
+    def has_penalties(self) -> bool:
+        """Whether a call adds to the loss."""
+        return bool(self.case.regularizers or self.case.activity_regularizer)
+
     # Building.
 
     def definitions(self) -> str:
@@ -75,18 +80,32 @@ class Network(Scenario[L]):
         """Defines `model`, whose weights are still Keras's initial ones."""
         self.construct()
         self.bind_inputs()
-        self.do(self._wire(), "build")
+        self.do(self._wire("wire(inputs)"), "build")
         each = [
             f"keras.Input({shape[1:]}, {shape[0]}, dtype={dtype!r})"
             for shape, dtype in self.declared_inputs
         ]
         symbols = each[0] if len(each) == 1 else f"[{', '.join(each)}]"
         self.assemble_model(self.layer_names, symbols, self.packed("inputs"))
-        if self.case.model == "subclass":
+        if self._is_copied_subclass:
+            self.do(self._wire(f"wire_of(inputs, {self.layer_names})"), "build")
+            self.do(model.SNIPPETS("copyable"), "build")
+            self.do(f"model = copyable(wire_of, [{self.layer_names}])", "build")
+            self._call_to_build("build")
+        elif self.case.model == "subclass":
             self.do("model.built = True", "build")
 
-    def _wire(self) -> str:
-        """Defines `wire`, which calls the layers on the model's inputs."""
+    @property
+    def _is_copied_subclass(self) -> bool:
+        return self.case.model == "subclass" and self.case.round_trip in ("clone", "keras")
+
+    def _call_to_build(self, stage: str) -> None:
+        """A subclassed model has no weights, and nothing to save, until it is called."""
+        first_inputs = "symbols" if self.case.keras_tensors else self.packed("inputs")
+        self.do(f"model({first_inputs})", stage)
+
+    def _wire(self, signature: str) -> str:
+        """Defines a function that calls the layers on the model's inputs."""
         names, arguments = ["x"], ["x"]
         if "source" in self.layout.blueprints:
             arguments = ["source(x)"]
@@ -105,7 +124,7 @@ class Network(Scenario[L]):
         body = [f"y = {call}", f"return {y}"]
         if self.output_count > 1:
             body = [f"y, *rest = {self.backend.flatten}({call})", f"return [{y}, *rest]"]
-        return "\n    ".join(["def wire(inputs):", f"{', '.join(names)} = inputs", *body])
+        return "\n    ".join([f"def {signature}:", f"{', '.join(names)} = inputs", *body])
 
     @once
     def build(self) -> None:
@@ -114,6 +133,8 @@ class Network(Scenario[L]):
         names = list(self.layout.blueprints)
         if self.case.round_trip == "clone":
             self.replace_by_copy("clone", names)
+            if self._is_copied_subclass:
+                self._call_to_build("round_trip")
         counts = [len(self.layout.weights[name]) for name in names]
         for name, weights in zip(names, split(self.weights, counts), strict=True):
             if weights:
@@ -137,7 +158,7 @@ class Network(Scenario[L]):
             body.append("traced[:] = [y.shape for y in outputs]")
         if "masks" in self.reads:
             entries.append(f"masks=[{self.backend.mask_of.format('y')} for y in outputs]")
-        if self.case.regularizers or self.case.activity_regularizer:
+        if self.has_penalties:
             entries.append(f"penalties={self.keras.losses(self.case.mode)}")
         self.do(
             "\n    ".join(["def forward(inputs):", *body, f"return dict({', '.join(entries)})"])

@@ -52,6 +52,7 @@ UNSEEN = [
 TURNED_ON = when(dropout="both", **dict.fromkeys([*LOOP_FLAGS, *WEIGHT_FLAGS], True))
 EACH_CLASS = when(TURNED_ON, layer=(*NAMED_LAYERS, "stack"))
 BIG = when(layer=(*CONV, "stack", "custom_stack"))
+STORED_AND_USED = when(round_trip=("clone", "keras"), entry=("predict", "fit"), unknown="both")
 COMPILED = when(mode=LayerCase.mode.but("eager"))
 
 LAYERS = Suite(
@@ -76,6 +77,7 @@ LAYERS = Suite(
             Goal(3, ("layer", "use_bias", "reset_after", "implementation")),
             Goal(3, ("mask", "return_sequences", "follows", "loss", "go_backwards")),
             Goal(3, ("mask_source", "dtype", "dtype_scope")),
+            Goal(3, ("round_trip", "entry", "unknown"), STORED_AND_USED),
         ],
         "full": [Goal(3, ALL_BUT_DATA_FORMAT), Goal(2)],
     },

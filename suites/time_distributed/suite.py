@@ -8,7 +8,13 @@ from rnnconform.define import Axis, Goal, Invalid, Space, Suite, flag, when
 from rnnconform.define.modes import MISSION
 from rnnconform.reference_impl.oracle.network import Batch
 from rnnconform.suites.layers import LAYERS, blueprints
-from rnnconform.suites.layers.axes import MASKED, PENALIZED, TRAINING_ENTRIES, LayerCase
+from rnnconform.suites.layers.axes import (
+    MASKED,
+    MERGED_SOURCES,
+    PENALIZED,
+    TRAINING_ENTRIES,
+    LayerCase,
+)
 from rnnconform.suites.layers.constraints import NETWORK_CONSTRAINTS
 from rnnconform.suites.layers.subject import Network
 from rnnconform.suites.layers.suite import WEAK
@@ -44,7 +50,9 @@ class DistributedCase(LayerCase):
 CONSTRAINTS = [
     *NETWORK_CONSTRAINTS,
     Invalid("the inner layer makes the mask", when(MASKED, inner="masking")),
-    Invalid("ids have no inner steps", when(inner="rnn", mask_source=("embedding", "merge"))),
+    Invalid(
+        "ids have no inner steps", when(inner="rnn", mask_source=("embedding", *MERGED_SOURCES))
+    ),
     Invalid(
         "the inner layer has no weights to train",
         when(inner=("dropout", "masking"), entry=TRAINING_ENTRIES),
@@ -74,8 +82,8 @@ class Distributed(Network[DistributedCase]):
         return Blueprint("layers.TimeDistributed", arguments)
 
     def step_shape(self) -> tuple[int, ...]:
-        features = self.sizes.features
-        return (INNER_STEPS, features) if self.case.inner == "rnn" else (features,)
+        inner_steps = (INNER_STEPS,) if self.case.inner == "rnn" else ()
+        return (*inner_steps, *super().step_shape())
 
     def make_mask(self, rows: int, steps: int) -> np.ndarray:
         if self.case.inner != "rnn":

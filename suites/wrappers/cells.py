@@ -16,6 +16,9 @@ class ResidualWrapper(Cell):
         self.cell: Cell = settings.required("cell")
         self.weight_count, self.state_count = self.cell.weight_count, self.cell.state_count
 
+    def inner_cells(self) -> Sequence[Cell]:
+        return (self.cell,)
+
     def weights(self, input_shape: Shape) -> list[Weight]:
         return self.cell.weights(input_shape)
 

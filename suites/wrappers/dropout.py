@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from rnnconform.case.blueprint import Code
+from rnnconform.case.blueprint import Blueprint, Code
 from rnnconform.define import Axis, Goal, Space, Suite, conformance, flag, when
 from rnnconform.reference_impl.oracle.cells import Cell, States
 from rnnconform.suites.dropout import DROPOUT, checks
@@ -67,6 +67,9 @@ class WrappedDropped(Dropped[WrapperCase], Wrapped):
 
     case: WrapperDropoutCase
 
+    def layer_under_test(self) -> Blueprint:
+        return Wrapped.layer_under_test(self)
+
     def dropout_arguments(self) -> dict[str, Any]:
         arguments: dict[str, Any] = {f"{self.case.dropped}_keep_prob": KEPT_SHARE}
         if self.case.variational:
@@ -75,8 +78,8 @@ class WrappedDropped(Dropped[WrapperCase], Wrapped):
             arguments |= {"input_size": self.sizes.features, "dtype": Code("tf.float32")}
         return arguments
 
-    def make_candidates(self) -> list[Candidates]:
-        return [WrapperCandidates(self.case, self.layout.cells[0], self.weights, self.row)]
+    def make_candidates(self, outer_cells: Sequence[Cell]) -> list[Candidates]:
+        return [WrapperCandidates(self.case, outer_cells[0], self.weights, self.row)]
 
 
 WRAPPER_DROPOUT = Suite(

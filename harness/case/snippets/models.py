@@ -17,6 +17,26 @@ def subclassed(base, wire, parts):
     return Model()
 
 
+def copyable(wire, parts):
+    @keras.utils.register_keras_serializable()
+    class Copyable(keras.Model):
+        def __init__(self, parts, **kwargs):
+            super().__init__(**kwargs)
+            self.parts = list(parts)
+
+        def call(self, inputs):
+            return wire(inputs, *self.parts)
+
+        def get_config(self):
+            return {"parts": [keras.layers.serialize(part) for part in self.parts]}
+
+        @classmethod
+        def from_config(cls, config):
+            return cls([keras.layers.deserialize(part) for part in config["parts"]])
+
+    return Copyable(parts)
+
+
 def saved_and_loaded(model, scope):
     path = scope.enter_context(tempfile.TemporaryDirectory()) + "/model.keras"
     model.save(path)

@@ -34,3 +34,22 @@ def run_purely(forward, model, weights, watched, compiled):
         return dict(result, gradients=[*gradients[0], *gradients[1][: len(weights)]])
 
     return run
+
+
+def row_totals(forward, weights, values, inputs):
+    with keras.StatelessScope(list(zip(weights, values, strict=True))):
+        outputs = forward(inputs)["outputs"]
+    return sum(jax.numpy.sin(y).reshape(len(y), -1).sum(1) for y in outputs)
+
+
+def second_derivatives(forward, weights):
+    def penalty(values, x, rest):
+        slope = jax.grad(lambda x: row_totals(forward, weights, values, [x, *rest]).sum())
+        return (slope(x) ** 2).sum()
+
+    return lambda inputs: jax.grad(penalty)([w.value for w in weights], inputs[0], inputs[1:])
+
+
+def row_gradients(forward, weights):
+    jacobian = jax.jacrev(row_totals, 2)
+    return lambda inputs: jacobian(forward, weights, [w.value for w in weights], inputs)

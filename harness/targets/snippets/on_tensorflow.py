@@ -19,6 +19,32 @@ def with_gradients(forward, watched, weights):
     return run
 
 
+def row_totals(result):
+    return sum(tf.reduce_sum(tf.sin(y), range(1, y.shape.rank)) for y in result["outputs"])
+
+
+def second_derivatives(forward, weights):
+    def run(inputs):
+        with tf.GradientTape() as outer:
+            with tf.GradientTape() as inner:
+                inner.watch(inputs[0])
+                totals = row_totals(forward(inputs))
+            penalty = tf.reduce_sum(inner.gradient(totals, inputs[0]) ** 2)
+        return outer.gradient(penalty, weights)
+
+    return run
+
+
+def row_gradients(forward, weights):
+    def run(inputs):
+        with tf.GradientTape(persistent=True) as tape:
+            totals = tf.unstack(row_totals(forward(inputs)))
+        each = [tape.gradient(total, weights) for total in totals]
+        return [tf.stack(of_one_weight) for of_one_weight in zip(*each, strict=True)]
+
+    return run
+
+
 def enter_session(scope):
     # Once a session has run a graph, its loops can gain no outputs for a gradient to read.
     scope.callback(tf.compat.v1.experimental.output_all_intermediates, None)

@@ -9,6 +9,7 @@ from rnnconform.case.model import LEARNING_RATE, SNIPPETS
 from rnnconform.case.reading import Reading, fixed
 from rnnconform.define import conformance, when
 from rnnconform.suites.layers.axes import KERAS_ENTRIES, KINKED, STOCK, STOCK_CELLS
+from rnnconform.suites.layers.layout import cells_of
 from rnnconform.suites.layers.reference import Reference
 from rnnconform.suites.layers.subject import Arrays, Network
 from rnnconform.suites.layers.suite import LAYERS
@@ -112,15 +113,19 @@ def cell_alone(model: Network) -> None:
     """A cell that is called by itself, from its own initial state, takes the reference's step."""
     model.build()
     rows = model.sizes.rows
-    x = random_input(np.random.default_rng(0), rows, model.sizes.features)
+    x = random_input(np.random.default_rng(0), rows, *model.step_shape())
     model.bind_tensors("one_step", [x.astype("float32")])
     arguments = model.keras.initial_state_arguments.format(rows)
     model.do(f"start = rnn.cell.get_initial_state({arguments})")
     model.do(f"stepped = {model.backend.flatten}(rnn.cell(one_step[0], start))")
-    step = model.layout.cells[0].step_function(model.value("rnn.get_weights()"))
-    output, states = step(x, [np.zeros((rows, *shape)) for shape in model.layout.state_shapes])
-    stepped = Reading("cell's step", "stepped", fixed([output, *states]))
-    model.expect.right(*stepped.items(1 + len(states)))
+    weights, shapes = model.value("rnn.get_weights()"), model.layout.state_shapes
+
+    def expected(reference: Reference) -> list[np.ndarray]:
+        step = cells_of(reference.network.layer)[0].step_function(weights)
+        output, states = step(x, [np.zeros((rows, *shape)) for shape in shapes])
+        return [output, *states]
+
+    model.expect.right(*Reading("cell's step", "stepped", expected).items(1 + len(shapes)))
 
 
 @conformance(LAYERS, needs=when(second_call=True))

@@ -52,6 +52,7 @@ def rows_are_independent(model: Network) -> None:
         EAGER,
         stateful=True,
         initial_state=False,
+        bidirectional="no",
         go_backwards=False,
         mask="none",
         follows=("nothing", None),

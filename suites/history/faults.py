@@ -1,0 +1,18 @@
+"""The faults of a layer's memory that the reference can imitate, besides those of `layers`."""
+
+from rnnconform.define import imitates, when
+from rnnconform.reference_impl.oracle import Result
+from rnnconform.reference_impl.oracle.network import Batch
+from rnnconform.suites.history.reference import Remembering
+from rnnconform.suites.history.suite import HISTORY
+
+
+@imitates("state_not_stored", HISTORY, when=when(stateful=True, history=("predict", "fit")))
+class StateNotStoredByLoops(Remembering):
+    """`predict` and `fit` leave the stored state as it was."""
+
+    def predict(self, batch: Batch) -> Result:
+        before = self.stored
+        result = super().predict(batch)
+        self.stored = before
+        return result
