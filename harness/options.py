@@ -51,6 +51,7 @@ class Options:
     timeout: float | None = None
     shrink_seconds: float = 60
     no_cache: bool = False
+    real_compiler: bool = False
     out: str | Path = "rnnconform-report"
     factory: str | None = None
     step: str | None = None
@@ -100,6 +101,7 @@ _HELP = {
     "timeout": ("SECONDS", "the limit for one case (default 180, and 1800 on torch)"),
     "shrink_seconds": ("SECONDS", "the time allowed for shrinking findings (default 60)"),
     "no_cache": ("", "neither read nor write compiled programs"),
+    "real_compiler": ("", "let XLA optimise as it does for users, as full and check always do"),
     "out": ("DIR", "where results and reports go (default rnnconform-report)"),
     "factory": ("MODULE:NAME", "check this cell or layer in place of Keras's"),
     "step": ("MODULE:NAME", "a NumPy step function for the cell to agree with"),

@@ -49,7 +49,10 @@ def _composites(rnn: str, group: str) -> Iterator[Feature]:
                 yield Feature(group, f"{words.get(values, values)} {place}", when, ["rnn"])
 
 
-STOCK = ["layers", "time_distributed", "dropout", "misuse"]
+STOCK = [
+    *("layers", "time_distributed", "large", "ranges", "spelling", "history", "training"),
+    *("derivatives", "assemblies", "dropout", "misuse"),
+]
 FEATURES = [
     *_features(
         "Layers",
@@ -105,6 +108,13 @@ FEATURES = [
             "configs": {"check": ["config"]},
             "saving and cloning": {"round_trip": ["config", "clone", "keras", "weights"]},
             "SavedModel export": {"entry": ["export"]},
+            "large sizes": {"suite": ["large"]},
+            "extreme numbers": {"suite": ["ranges"]},
+            "other forms of arguments": {"suite": ["spelling"]},
+            "one layer, used many times": {"suite": ["history"]},
+            "feeds, weights and metrics": {"suite": ["training"]},
+            "second and per-row derivatives": {"suite": ["derivatives"]},
+            "nested models": {"nesting": ["sequential", "functional"]},
             "refusing invalid use": {"suite": ["misuse"]},
             "ops on symbolic tensors": {"suite": ["raw_ops"]},
             "tensor conversions and array-likes": {"suite": ["conversions"]},

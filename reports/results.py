@@ -208,6 +208,7 @@ class Selection(Struct):
     shard: tuple[int, int] | None = None
     digest: str = ""  # of the whole plan, the rules and the baseline
     arguments: list[str] = []  # of the factory, as NAME=VALUE
+    real_compiler: bool = True  # otherwise XLA skipped its slow optimisations
 
 
 class Run(Struct):

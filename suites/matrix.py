@@ -1,5 +1,6 @@
 """Registers the suites. pytest collects this file as the matrix."""
 
+from rnnconform.suites.assemblies import ASSEMBLIES
 from rnnconform.suites.composites import COMPOSITES
 from rnnconform.suites.conversions import CONVERSIONS
 from rnnconform.suites.derivatives import DERIVATIVES
@@ -24,6 +25,7 @@ SUITES = [
     HISTORY,
     TRAINING,
     DERIVATIVES,
+    ASSEMBLIES,
     DROPOUT,
     MISUSE,
     COMPOSITES,

@@ -65,12 +65,15 @@ def make_plan(options: Options) -> Plan:
         factory=options.factory,
         arguments=sorted(options.arg),
         shard=shard,
+        real_compiler=options.real_compiler or bool(options.factory),
     )
     judge = Judge(target, rules, options.strict)
     if options.baseline:
         earlier = _load_baseline(options, selection)
         selection.tier, selection.seed = earlier.selection.tier, earlier.selection.seed
+        selection.real_compiler = earlier.selection.real_compiler  # which may round differently
         judge.baseline = Baseline(earlier, hidden_faults(rules))
+    selection.real_compiler |= selection.tier == "full"
     before = judge.baseline.results if judge.baseline else {}
     replayed = dict.fromkeys(case_id for case_id, _ in before)
     if options.case:

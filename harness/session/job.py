@@ -34,6 +34,7 @@ class Job:
     target: Target
     keras_src: str | None
     cache: bool
+    quick_compiler: bool
     seed: int
     timeout: float
     rules: list[Rule]
@@ -49,6 +50,7 @@ class Job:
             target=plan.target,
             keras_src=str(Path(options.keras_src).resolve()) if options.keras_src else None,
             cache=not options.no_cache,
+            quick_compiler=not plan.selection.real_compiler,
             seed=plan.selection.seed,
             timeout=options.timeout or default_timeout,
             rules=plan.judge.rules,
@@ -70,7 +72,9 @@ class Job:
         """Imports the target and the user's code into this process."""
         gc.disable()  # an import makes many objects and no garbage
         try:
-            framework, self.target = load(self.target, self.keras_src, self.cache)
+            framework, self.target = load(
+                self.target, self.keras_src, self.cache, self.quick_compiler
+            )
         finally:
             gc.enable()
         setting = Setting(framework, self.seed, likely_mistakes(self.rules), self.user_code)

@@ -104,6 +104,7 @@ class Record:
             out=RERUN_OUT,
             shrink_seconds=Options.shrink_seconds,
             no_cache=False,
+            real_compiler=self.plan.selection.real_compiler and not whole.factory,
             # A baseline may lack a shrunk case, and then a rule could excuse it.
             baseline=None,
             strict=whole.strict or bool(whole.baseline),

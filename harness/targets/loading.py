@@ -22,13 +22,19 @@ STRAY_SETTING = re.compile(
     r"KERAS_.*|JAX_(?!PLATFORMS).*|TORCH(DYNAMO|_COMPILE)_.*|AUTOGRAPH_.*|TF_XLA_FLAGS"
     r"|TF2_BEHAVIOR|TF_DETERMINISTIC_OPS|TF_ENABLE_(CONTROL_FLOW|COND|WHILE|TENSOR_ARRAY)_V2"
 )
+# These leave what Keras traces, and XLA's own passes over it, as they are. Only LLVM does less.
+QUICK_XLA = "--xla_backend_optimization_level=0 --xla_llvm_disable_expensive_passes=true"
 
 
-def load(target: Target, source: str | None, cache: bool) -> tuple[Framework, Target]:
+def load(
+    target: Target, source: str | None, cache: bool, quick_compiler: bool
+) -> tuple[Framework, Target]:
     """Imports the target into this process, and adds the backend's version to its description."""
     for name in [name for name in os.environ if STRAY_SETTING.fullmatch(name)]:
         del os.environ[name]
     os.environ.update(_environment(target))
+    if quick_compiler and target.device == "cpu":
+        os.environ["XLA_FLAGS"] = f"{QUICK_XLA} {os.getenv('XLA_FLAGS', '')}".strip()
     if source:
         sys.path.insert(0, source)
     if cache and target.backend not in sys.modules:

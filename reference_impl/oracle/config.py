@@ -32,6 +32,7 @@ NEIGHBOURS: dict[str, Callable[[Settings], Layer]] = {
     "Embedding": neighbours.Embedding,
     "Dense": neighbours.Dense,
     "Dropout": neighbours.Dropout,
+    "Reshape": neighbours.Reshape,
     "GlobalAveragePooling1D": neighbours.GlobalAveragePooling1D,
 }
 

@@ -64,6 +64,15 @@ class Dropout(Layer):
         return Result([x], [mask])
 
 
+class Reshape(Layer):
+    """It gives each row another shape, and leaves alone the mask of the steps around it."""
+
+    def call(
+        self, x: Array, weights: Sequence[Array], mask: Array | None, states: Sequence[Array]
+    ) -> Result:
+        return Result([np.reshape(x, (len(x), *self.settings.required("target_shape")))], [mask])
+
+
 class GlobalAveragePooling1D(Layer):
     """The mean of the steps that are not masked."""
 

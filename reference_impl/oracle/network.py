@@ -8,6 +8,7 @@ import autograd.numpy as np
 
 from rnnconform.reference_impl.oracle.arrays import Array, Shape, split
 from rnnconform.reference_impl.oracle.layer import Layer, Result
+from rnnconform.reference_impl.oracle.losses import Loss, squared_error
 from rnnconform.reference_impl.oracle.weights import Weight, constrained, penalty
 
 
@@ -41,6 +42,8 @@ class Network:
     described: Sequence[Sequence[Weight]]  # the weights of each of the three
     loss_per_sequence: bool = False  # otherwise there is one term for each step
     sums_loss: bool = False  # otherwise the loss is a mean of its terms
+    errors: Loss = squared_error
+    ignored_class: int | None = None  # a target that counts as little as a masked step
 
     def __call__(self, batch: Batch, weights: Sequence[Array]) -> Result:
         first, own, last = split(weights, [len(each) for each in self.described])
@@ -83,19 +86,21 @@ class Network:
         )
 
     def loss(self, weights: Sequence[Array], batch: Batch, targets: Sequence[Array]) -> Array:
-        """The mean squared error of each output, and the penalties."""
+        """The loss of each output, and the penalties."""
         result = self(batch, list(weights))
         total = result.penalty
         for output, mask, target in zip(result.outputs, result.masks, targets, strict=True):
-            squares = weighted((output - target) ** 2, batch.sample_weight)
+            errors = weighted(self.errors(output, target), batch.sample_weight)
+            if self.ignored_class is not None:
+                mask = (target != self.ignored_class) & (True if mask is None else mask)
             if self.sums_loss:
-                total = total + np.sum(weighted(np.mean(squares, axis=-1), mask))
+                total = total + np.sum(weighted(np.mean(errors, axis=-1), mask))
             elif mask is None:
-                total = total + np.mean(squares)
+                total = total + np.mean(errors)
             elif self.loss_per_sequence:
-                total = total + self.sequence_loss(_mean_within(squares, (len(mask),)), mask)
+                total = total + self.sequence_loss(_mean_within(errors, (len(mask),)), mask)
             else:
-                total = total + self.step_loss(_mean_within(squares, mask.shape), mask)
+                total = total + self.step_loss(_mean_within(errors, mask.shape), mask)
         return total
 
     def step_loss(self, errors: Array, mask: Array) -> Array:

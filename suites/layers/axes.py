@@ -70,10 +70,11 @@ class LayerCase(Case):
         ("simple", "gru", "lstm", *STOCK_CELLS, "stack_of_one", "stack", *CUSTOM, *CONV),
         costs={
             **dict.fromkeys(["gru", "lstm", "gru_cell", "lstm_cell", "custom"], 1.3),
-            **{"custom_stack": 2, "stack": 3, "conv1d": 2.5, "conv2d": 2.5, "conv3d": 3.3},
+            **{"stack_of_one": 1.4, "custom_stack": 1.7, "stack": 2.1, "conv3d": 2.2},
+            **dict.fromkeys(["conv1d", "conv2d"], 1.9),
         },
     )
-    bidirectional = Axis(("no", *MERGES), costs=dict.fromkeys(MERGES, 2))
+    bidirectional = Axis(("no", *MERGES), costs=dict.fromkeys(MERGES, 1.7))
     backward_layer = Axis(("copy", "own", "wider"), when(bidirectional=MERGES))
     return_sequences = flag()
     return_state = flag()
@@ -141,8 +142,10 @@ class LayerCase(Case):
     second_call = Axis(
         (False, True), when(entry="call", unknown=unknown.but("none")), costs={True: 1.2}
     )
-    last_batch = Axis(("full", "smaller"), when(entry=KERAS_ENTRIES, unknown=("batch", "both")))
-    dtype = Axis(("float32", "float64", *HALF), costs=dict.fromkeys(HALF, 1.4))
+    last_batch = Axis(
+        ("full", "smaller"), when(entry=KERAS_ENTRIES, unknown=("batch", "both")), {"smaller": 1.4}
+    )
+    dtype = Axis(("float32", "float64", *HALF))
     dtype_scope = Axis(("layer", "global"), when(dtype=dtype.but("float32")))
     round_trip = Axis(
         ("none", "config", "clone", "keras", "weights"),

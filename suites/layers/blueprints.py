@@ -4,10 +4,10 @@ Only arguments that differ from Keras's defaults are passed, so that the default
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
-from rnnconform.case.blueprint import Blueprint
+from rnnconform.case.blueprint import Blueprint, Code
 from rnnconform.reference_impl.oracle.settings import CONVENTIONS
 from rnnconform.suites.layers.axes import CELL_OPTIONS, CONV, NAMED_LAYERS, LayerCase
 
@@ -24,7 +24,6 @@ LOOP_ARGUMENTS = (
     LayerCase.time_major,
 )
 WINDOW = (2, 1, 2)  # of a convolution, cut to its rank
-VOCABULARY = 5
 DROPOUT, RECURRENT_DROPOUT, DROPOUT_SEED = 0.25, 0.375, 7
 ACTIVITY_REGULARIZER = Blueprint("keras.regularizers.L2", {"l2": 0.0625})
 # Each weight gets another value, so that an argument given to the wrong one is seen.
@@ -64,6 +63,9 @@ class RecurrentMaker:
         if case.backward_layer in ("own", "wider"):
             backward = self._one_direction(units + 1 if case.backward_layer == "wider" else units)
             arguments["backward_layer"] = reversed_layer(backward)
+        if case.backward_layer == "different":
+            other = replace(self, case=case.changed(activation="softplus"))
+            arguments["backward_layer"] = reversed_layer(other._one_direction(units))
         if case.bidirectional != "concat":
             arguments["merge_mode"] = (
                 None if case.bidirectional == "separate" else case.bidirectional
@@ -171,9 +173,11 @@ def padding_of(case: LayerCase) -> float:
     return {"masking_inf": float("inf"), "masking_value": -2.0}.get(case.mask_source, 0)
 
 
-def sources(case: LayerCase, features: int) -> dict[str, Blueprint]:
+def sources(
+    case: LayerCase, features: int, step_shape: Sequence[int], vocabulary: int
+) -> dict[str, Blueprint]:
     """The layers that make the mask, by their names in the program."""
-    table = {"input_dim": VOCABULARY, "output_dim": features, "mask_zero": True}
+    table = {"input_dim": vocabulary, "output_dim": features, "mask_zero": True}
     embedding = Blueprint("layers.Embedding", table)
     match case.mask_source:
         case "masking":
@@ -183,7 +187,8 @@ def sources(case: LayerCase, features: int) -> dict[str, Blueprint]:
         case "nested":
             dense = Blueprint("layers.Dense", {"units": features})
             chain = [Blueprint("layers.Masking"), dense, Blueprint("layers.Dropout", {"rate": 0.0})]
-            return {"source": Blueprint("keras.Sequential", {"layers": chain})}
+            any_input = Code(f"keras.Input({(None, *step_shape)})")
+            return {"source": Blueprint("keras.Sequential", {"layers": [any_input, *chain]})}
         case "embedding":
             return {"source": embedding}
         case "merge" | "concatenate":

@@ -12,7 +12,14 @@ from rnnconform.define.modes import (
     on_tensorflow,
     on_torch,
 )
-from rnnconform.suites.layers.axes import CONV, KINKED, MERGED_SOURCES, TRAINING_ENTRIES, LayerCase
+from rnnconform.suites.layers.axes import (
+    CONV,
+    KINKED,
+    MERGED_SOURCES,
+    NAMED_LAYERS,
+    TRAINING_ENTRIES,
+    LayerCase,
+)
 
 ONE_CHAIN = "a Sequential model is one chain, with one input and one output"
 
@@ -79,6 +86,11 @@ CONSTRAINTS = [
     Invalid("Keras 3 has no time_major", when(time_major=True), on_keras_3),
     Invalid("Keras 2 has no use_cudnn", when(use_cudnn=(False, True)), on_keras_2),
     Invalid("Keras 2's layers take no seed", when(seed=True), on_keras_2),
+    Invalid(
+        "Keras 2's RNN has no argument activity_regularizer",
+        when(activity_regularizer=True, layer=LayerCase.layer.but(*NAMED_LAYERS)),
+        on_keras_2,
+    ),
     Invalid("cuDNN needs a GPU", when(use_cudnn=True), on_cpu),
     *(
         Invalid("cuDNN has only the default equations", when(other, use_cudnn=True))

@@ -38,7 +38,8 @@ class Layout:
         blueprint = self.blueprints[name]
         if blueprint.class_name != "Sequential":
             return self._from(blueprint)
-        chained = [self._from(each) for each in blueprint.arguments["layers"]]
+        _input, *layers = blueprint.arguments["layers"]
+        chained = [self._from(each) for each in layers]
         return Chain(chained[0].settings, chained)
 
     def _from(self, blueprint: Blueprint) -> Layer:

@@ -38,6 +38,7 @@ class Sizes:
     space: tuple[int, ...] = (5, 2, 3)  # of a convolution's input, cut to its rank
     window: tuple[int, ...] = blueprints.WINDOW
     stack_repeats: int = 1
+    vocabulary: int = 5
 
 
 SIZES = {
@@ -63,15 +64,19 @@ class Scenario(ModelSubject[L]):
         self.tolerance = TOLERANCES[self.outer_dtype if self.dtype == "float64" else self.dtype]
         self.sizes = self.choose_sizes()
         layers = {
-            **blueprints.sources(case, self.sizes.features),
+            **blueprints.sources(
+                case, self.sizes.features, self.step_shape(), self.sizes.vocabulary
+            ),
             "rnn": self.layer_under_test(),
             **blueprints.follower(case, self.sizes.features),
         }
+        layers = self.name_layers(layers)
         self.layout = Layout(layers, self.step_shape(), self.keras.generation, self.custom_cells)
         self.weights = self.make_weights()
         self.data = self.make_data(self.sizes.rows, self.sizes.steps)
-        floats = [i for i, x in enumerate(self.arrays(self.data)) if x.dtype.kind == "f"]
-        self.watched = [i for i in floats if i != 1 or self.data.mask is None]
+        given = [self.data.x, self.data.mask, *self.data.states]
+        kinds = [array.dtype.kind for array in given if array is not None]
+        self.watched = [i for i, kind in enumerate(kinds) if kind == "f"]
         if case.unknown not in ("none", None):
             self.signature = self.declared_inputs
 
@@ -88,6 +93,10 @@ class Scenario(ModelSubject[L]):
         return replace(maker, window=sizes.window, stack_repeats=sizes.stack_repeats).layer(
             sizes.units
         )
+
+    def name_layers(self, blueprints: dict[str, Blueprint]) -> dict[str, Blueprint]:
+        """The layers, with any names that they are not to choose for themselves."""
+        return blueprints
 
     def step_shape(self) -> tuple[int, ...]:
         """The shape of one step of one row."""
@@ -126,7 +135,7 @@ class Scenario(ModelSubject[L]):
                 x[:, 0] = 0  # which is not padding here
                 x[~real] = self.padding
             case "embedding" | "merge" | "concatenate":
-                x = self.random.integers(1, blueprints.VOCABULARY, real.shape) * real
+                x = self.random.integers(1, self.sizes.vocabulary, real.shape) * real
         shapes = self.layout.state_shapes if self.case.initial_state else ()
         states = [random_input(self.random, rows, *shape) for shape in shapes]
         if self.case.time_major:

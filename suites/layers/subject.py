@@ -80,7 +80,7 @@ class Network(Scenario[L]):
         """Defines `model`, whose weights are still Keras's initial ones."""
         self.construct()
         self.bind_inputs()
-        self.do(self._wire("wire(inputs)"), "build")
+        self.do(self.define_wire("wire(inputs)"), "build")
         each = [
             f"keras.Input({shape[1:]}, {shape[0]}, dtype={dtype!r})"
             for shape, dtype in self.declared_inputs
@@ -88,7 +88,7 @@ class Network(Scenario[L]):
         symbols = each[0] if len(each) == 1 else f"[{', '.join(each)}]"
         self.assemble_model(self.layer_names, symbols, self.packed("inputs"))
         if self._is_copied_subclass:
-            self.do(self._wire(f"wire_of(inputs, {self.layer_names})"), "build")
+            self.do(self.define_wire(f"wire_of(inputs, {self.layer_names})"), "build")
             self.do(model.SNIPPETS("copyable"), "build")
             self.do(f"model = copyable(wire_of, [{self.layer_names}])", "build")
             self._call_to_build("build")
@@ -104,7 +104,7 @@ class Network(Scenario[L]):
         first_inputs = "symbols" if self.case.keras_tensors else self.packed("inputs")
         self.do(f"model({first_inputs})", stage)
 
-    def _wire(self, signature: str) -> str:
+    def define_wire(self, signature: str) -> str:
         """Defines a function that calls the layers on the model's inputs."""
         names, arguments = ["x"], ["x"]
         if "source" in self.layout.blueprints:

@@ -52,6 +52,16 @@ UNSEEN = [
 TURNED_ON = when(dropout="both", **dict.fromkeys([*LOOP_FLAGS, *WEIGHT_FLAGS], True))
 EACH_CLASS = when(TURNED_ON, layer=(*NAMED_LAYERS, "stack"))
 BIG = when(layer=(*CONV, "stack", "custom_stack"))
+# XLA and exports take ten times as long as an eager call. They differ from a graph in nothing that
+# tells two merge modes or two ranks of convolution apart, so gate gives them one of each kind.
+CHEAP = when(mode=LayerCase.mode.but("xla"), entry=LayerCase.entry.but("export"))
+ONE_OF_EACH_KIND = when(
+    layer=("simple", "gru", "lstm", "stack", "custom", "conv1d"),
+    bidirectional=("no", "concat"),
+    backward_layer="copy",
+    mask_source=("masking", "argument", "embedding"),
+    round_trip=("none", "keras"),
+)
 STORED_AND_USED = when(round_trip=("clone", "keras"), entry=("predict", "fit"), unknown="both")
 COMPILED = when(mode=LayerCase.mode.but("eager"))
 
@@ -70,7 +80,12 @@ LAYERS = Suite(
             *(Goal(2, ("layer", option), EACH_CLASS) for option in LOOP_FLAGS),
         ],
         "gate": [
-            Goal(2, ALL_BUT_DATA_FORMAT),
+            Goal(2, ALL_BUT_DATA_FORMAT, CHEAP),
+            *(
+                Goal(2, (costly, axis), ONE_OF_EACH_KIND)
+                for costly in ("mode", "entry")
+                for axis in ALL_BUT_DATA_FORMAT
+            ),
             *(Goal(2, ("data_format", axis)) for axis in ("layer", "strides", *STATE_FLAGS)),
             Goal(3, MISSION),
             Goal(3, (*LOOP, "bidirectional")),

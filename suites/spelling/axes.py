@@ -16,6 +16,7 @@ IN_KERAS_2 = (
     *("sigmoid", "softmax", "softplus", "softsign", "swish", "tanh"),
 )
 ONLY_IN_KERAS_3 = [name for name in NAMES if name not in IN_KERAS_2]
+OWN_START = ("own_start", "own_start_stack")  # of cells that choose their initial state
 GATES = ("sigmoid", "hard_sigmoid", "tanh", "softmax", "softsign", *OWN_FORMS)
 
 
@@ -29,9 +30,13 @@ class SpellingCase(LayerCase):
     entry = LayerCase.entry.having("call", "fit")
     layer = LayerCase.layer.having(
         *("simple", "gru", "lstm", "simple_cell", "gru_cell", "lstm_cell", "stack"),
-        *("conv1d", "conv2d", "own_start"),
+        *("conv1d", "conv2d", *OWN_START),
     )
     bidirectional = LayerCase.bidirectional.having("no", "concat")
+    # A `different` one has the class and the size of the forward layer, and another activation.
+    backward_layer = Axis(
+        ("copy", "different"), when(bidirectional="concat", layer=layer.but(*OWN_START))
+    )
     return_sequences = flag()
     unroll = flag()
     initial_state = flag()
@@ -42,10 +47,10 @@ class SpellingCase(LayerCase):
     activation_as = Axis(("name", "function"), when(activation=NAMES))
     # How the initializers, the regularizers and the constraints are given.
     weight_options_as = Axis(
-        ("absent", "name", "config", "function"), when(layer=layer.but("own_start"))
+        ("absent", "name", "config", "function"), when(layer=layer.but(*OWN_START))
     )
     arguments_as = Axis(
-        ("keywords", "positions", "with_defaults"), when(layer=layer.but("own_start"))
+        ("keywords", "positions", "with_defaults"), when(layer=layer.but(*OWN_START))
     )
     mask_as = Axis(("bool", "int32", "float32", "uint8"), MASKED)
     inputs_as = Axis(("tensors", "arrays", "float64_arrays"), when(entry="call", mode="eager"))

@@ -9,7 +9,7 @@ from rnnconform.case.reading import Reading, fixed
 from rnnconform.define import conformance, when
 from rnnconform.suites.layers.blueprints import RecurrentMaker
 from rnnconform.suites.layers.checks import against_oracle
-from rnnconform.suites.spelling.axes import SpellingCase
+from rnnconform.suites.spelling.axes import OWN_START, SpellingCase
 from rnnconform.suites.spelling.suite import SPELLING, Respelt
 
 HAS_PENALTIES = when(entry="call", weight_options_as=SpellingCase.weight_options_as.but("absent"))
@@ -34,7 +34,7 @@ def arrays_are_taken(model: Respelt) -> None:
     SPELLING,
     needs=when(
         arguments_as=("keywords", "with_defaults"),
-        layer=SpellingCase.layer.but("stack", "own_start"),
+        layer=SpellingCase.layer.but("stack", *OWN_START),
     ),
 )
 def default_initializers(model: Respelt) -> None:

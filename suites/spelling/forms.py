@@ -55,8 +55,8 @@ def respelt(made: Any, case: SpellingCase, generation: int) -> Any:
         if case.cells_as == "stacked":
             return Blueprint("layers.StackedRNNCells", {"cells": cells}, positional=1)
         return Spelt(repr(tuple(cells)), cells) if case.cells_as == "tuple" else cells
-    for inner in {"layer", "cell"} & made.arguments.keys():
-        return made.having(**{inner: respelt(made.arguments[inner], case, generation)})
+    if inner := [name for name in ("layer", "backward_layer", "cell") if name in made.arguments]:
+        return made.having(**{n: respelt(made.arguments[n], case, generation) for n in inner})
     if not made.constructor.startswith("layers."):
         return made
     made = made.having(**_activations(made.arguments, case), **_weight_options(case))

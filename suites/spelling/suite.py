@@ -12,7 +12,7 @@ from rnnconform.suites.layers import LAYERS
 from rnnconform.suites.layers.blueprints import RecurrentMaker
 from rnnconform.suites.layers.reference import Reference
 from rnnconform.suites.layers.subject import Network
-from rnnconform.suites.spelling.axes import CONSTRAINTS, OWN_FORMS, SpellingCase
+from rnnconform.suites.spelling.axes import CONSTRAINTS, OWN_FORMS, OWN_START, SpellingCase
 from rnnconform.suites.spelling.forms import respelt
 
 FUNCTIONS = Snippets(__file__, "functions")
@@ -35,11 +35,14 @@ class Respelt(Network[SpellingCase]):
     def layer_under_test(self) -> Blueprint:
         case, generation = self.case, self.keras.generation
         maker = RecurrentMaker(case, generation)
-        if case.layer == "own_start":
+        if case.layer in OWN_START:
+
+            def with_own_start(cell: Blueprint) -> Blueprint | list[Blueprint]:
+                own = replace(cell, constructor="OwnStartCell")
+                return own if case.layer == "own_start" else [own, own]
+
             maker = RecurrentMaker(
-                case.changed(layer="simple_cell"),
-                generation,
-                wrap_cell=lambda cell: replace(cell, constructor="OwnStartCell"),
+                case.changed(layer="simple_cell"), generation, wrap_cell=with_own_start
             )
         return respelt(maker.layer(self.sizes.units), case, generation)
 
@@ -87,6 +90,12 @@ SPELLING = Suite(
     goals={
         "smoke": [
             Goal(1, (*FORMS, "activation_as")),
+            Goal(2, ("layer", "initial_state"), when(layer=OWN_START, initial_state=False)),
+            Goal(
+                2,
+                ("backward_layer", "round_trip"),
+                when(backward_layer="different", round_trip="keras"),
+            ),
             Goal(
                 2,
                 ("layer", "activation"),
@@ -112,6 +121,8 @@ SPELLING = Suite(
             ),
             Goal(1),
             Goal(2, ("entry", "weight_options_as")),
+            Goal(2, ("backward_layer", "round_trip")),
+            Goal(2, ("layer", "initial_state"), when(layer=OWN_START)),
             Goal(2, ("mask_as", "unroll", "return_sequences", "mask", "inputs_as")),
             Goal(2, ("mask_as", "mode"), when(mode="graph")),
             Goal(2, ("states_as", "inputs_as", "keras_tensors")),

@@ -5,7 +5,6 @@ import numpy as np
 from rnnconform.case.blueprint import Blueprint
 from rnnconform.case.data import mask_pattern
 from rnnconform.define import Axis, Goal, Invalid, Space, Suite, flag, when
-from rnnconform.define.modes import MISSION
 from rnnconform.reference_impl.oracle.network import Batch
 from rnnconform.suites.layers import LAYERS, blueprints
 from rnnconform.suites.layers.axes import (
@@ -17,13 +16,13 @@ from rnnconform.suites.layers.axes import (
 )
 from rnnconform.suites.layers.constraints import NETWORK_CONSTRAINTS
 from rnnconform.suites.layers.subject import Network
-from rnnconform.suites.layers.suite import WEAK
+from rnnconform.suites.layers.suite import CHEAP, ONE_OF_EACH_KIND, WEAK
 
 INNER_STEPS = 3
 
 
 class DistributedCase(LayerCase):
-    """A model around TimeDistributed, whose inner layer maps, recurs, drops or masks."""
+    """A model around TimeDistributed, whose inner layer maps, recurs, drops, masks or reshapes."""
 
     mode = LayerCase.mode
     model = LayerCase.model
@@ -31,7 +30,7 @@ class DistributedCase(LayerCase):
     values = LayerCase.values
     entry = LayerCase.entry
     layer = Axis(("time_distributed",))
-    inner = Axis(("dense", "rnn", "dropout", "masking"), costs={"rnn": 2.5})
+    inner = Axis(("dense", "rnn", "dropout", "masking", "reshape"), costs={"rnn": 2.5})
     return_sequences = Axis((True,))
     mask = LayerCase.mask
     mask_source = LayerCase.mask_source
@@ -55,7 +54,7 @@ CONSTRAINTS = [
     ),
     Invalid(
         "the inner layer has no weights to train",
-        when(inner=("dropout", "masking"), entry=TRAINING_ENTRIES),
+        when(inner=("dropout", "masking", "reshape"), entry=TRAINING_ENTRIES),
     ),
 ]
 
@@ -70,6 +69,8 @@ class Distributed(Network[DistributedCase]):
             "rnn": Blueprint("layers.SimpleRNN", {"units": units, "return_sequences": True}),
             "dropout": Blueprint("layers.Dropout", {"rate": 0.5}),
             "masking": Blueprint("layers.Masking"),
+            # Like a convolution or Flatten, it knows nothing of masks.
+            "reshape": Blueprint("layers.Reshape", {"target_shape": self.step_shape()}),
         }[case.inner]
         if case.activity_regularizer:
             inner = inner.having(activity_regularizer=blueprints.ACTIVITY_REGULARIZER)
@@ -97,12 +98,23 @@ class Distributed(Network[DistributedCase]):
         return data
 
 
+SPACE = Space("time_distributed", DistributedCase, CONSTRAINTS)
 TIME_DISTRIBUTED = Suite(
-    Space("time_distributed", DistributedCase, CONSTRAINTS),
+    SPACE,
     Distributed,
     goals={
-        "smoke": [Goal(1, ("inner", "mask_source", "follows", "unknown", "round_trip", "sizes"))],
-        "gate": [Goal(2), Goal(2, MISSION)],
+        "smoke": [
+            Goal(1, ("inner", "mask_source", "follows", "unknown", "round_trip", "sizes")),
+            Goal(2, ("inner", "mask"), when(inner="reshape", mask="right")),
+        ],
+        "gate": [
+            Goal(2, among=CHEAP),
+            *(
+                Goal(2, (costly, axis.name), when(ONE_OF_EACH_KIND, layer="time_distributed"))
+                for costly in ("mode", "entry")
+                for axis in SPACE.axes
+            ),
+        ],
         "full": [Goal(3)],
     },
     weak=WEAK,

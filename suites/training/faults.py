@@ -6,6 +6,7 @@ import numpy as np
 
 from rnnconform.define import imitates, when
 from rnnconform.reference_impl.oracle.arrays import Array
+from rnnconform.suites.training.axes import UNEQUAL
 from rnnconform.suites.training.reference import Course
 from rnnconform.suites.training.suite import TRAINING
 
@@ -26,7 +27,7 @@ class MissingBatchCounted(Course):
         return float(np.average([*losses, 0], weights=[*rows, rows[0]]))
 
 
-@imitates("metric_divided_by_length", TRAINING, when=when(metrics=True, lengths="varying"))
+@imitates("metric_divided_by_length", TRAINING, when=when(metrics=True, lengths=UNEQUAL))
 class MetricDividedByLength(Course):
     """In a metric, a step counts for less the longer its batch is, padding included."""
 

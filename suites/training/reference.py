@@ -43,7 +43,9 @@ class Course:
             result = self.network(batch, self.weights)
             self.predictions.append(result.outputs[0])
             losses.append(self.network.loss(self.weights, batch, [target]))
-            error = np.abs(result.outputs[0] - target).mean(-1)
+            # A target that is the number of a class has no metric, so any error will do for it.
+            has_features = target.shape == result.outputs[0].shape
+            error = np.abs(result.outputs[0] - (target if has_features else 0)).mean(-1)
             counts = weighted(self.metric_shares(error), result.mask)
             errors += list(error.ravel())
             plain_shares += list(counts.ravel())

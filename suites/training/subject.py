@@ -6,6 +6,7 @@ from itertools import cycle, islice
 
 import numpy as np
 
+from rnnconform.case.blueprint import Blueprint
 from rnnconform.case.data import random_input, varied_mask
 from rnnconform.case.imitation import Mistakes, with_mistakes
 from rnnconform.case.model import LEARNING_RATE
@@ -14,6 +15,7 @@ from rnnconform.define import Snippets
 from rnnconform.suites.layers.scenario import SIZES, Sizes
 from rnnconform.suites.layers.subject import Network
 from rnnconform.suites.training.axes import TrainingCase
+from rnnconform.suites.training.objectives import IGNORED_CLASS, OBJECTIVES, Objective
 from rnnconform.suites.training.reference import Course, Labelled
 
 FEEDS = Snippets(__file__, "feeds")
@@ -35,25 +37,34 @@ class Trained(Network[TrainingCase]):
     def output_count(self) -> int:
         return 1
 
+    @property
+    def objective(self) -> Objective:
+        """The loss that the model is compiled with."""
+        return OBJECTIVES[self.case.objective or "mse"]
+
     @cached_property
     def labelled(self) -> list[Labelled]:
-        """The three batches. Only the last differs in size, since Keras looks at the first two."""
+        """The three batches."""
         case, rows, steps = self.case, self.sizes.rows, self.sizes.steps
         last_rows = rows - 1 if case.last_batch == "smaller" else rows
         last_steps = steps + 2 if case.lengths == "varying" else steps
+        middle_steps = steps + 2 if case.lengths == "middle" else steps
         network, labelled = self.layout.network((), False), []
-        for size in (rows, steps), (rows, steps), (last_rows, last_steps):
+        for size in (rows, steps), (rows, middle_steps), (last_rows, last_steps):
             batch = self.make_data(*size)
             if case.sample_weight in ("rows", "steps"):
                 shape = size if case.sample_weight == "steps" else size[:1]
                 batch.sample_weight = np.abs(random_input(self.random, *shape))
             output = network(batch, self.weights).outputs[0]
-            labelled.append((batch, random_input(self.random, *output.shape)))
+            numbers = random_input(self.random, *output.shape)
+            labelled.append((batch, self.objective.target_from(numbers)))
         return labelled
 
     def make_reference(self, mistakes: Mistakes) -> Course:  # type: ignore[override]
         case, network = self.case, self.layout.network(mistakes, False)
         network.sums_loss = case.reduction == "sum"
+        network.errors = self.objective.reference
+        network.ignored_class = IGNORED_CLASS if case.objective == "ignore_class" else None
         course = with_mistakes(Course(network, self.weights, case.stateful), mistakes)
         count = len(self.labelled)
         passes, size = (count, 1) if case.feed == "on_batch" else (1, course.batches_taken(count))
@@ -78,9 +89,9 @@ class Trained(Network[TrainingCase]):
 
     def _compile(self) -> None:
         case = self.case
-        loss = (
-            "keras.losses.MeanSquaredError(reduction='sum')" if case.reduction == "sum" else "'mse'"
-        )
+        loss = Blueprint(f"keras.losses.{self.objective.class_name}", self.objective.arguments)
+        if case.reduction == "sum":
+            loss = loss.having(reduction="sum")
         options = [f"loss={loss}", self.keras.compile_options(case.mode, LEARNING_RATE)]
         if case.metrics:
             options.append("metrics=[keras.metrics.MeanAbsoluteError('plain')]")

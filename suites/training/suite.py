@@ -8,7 +8,9 @@ from rnnconform.suites.training.subject import Trained
 SPACE = Space("training", TrainingCase, CONSTRAINTS)
 # The layer's class and the model's type meet the trainer in the `layers` suite.
 TRAINERS_OWN = [
-    axis.name for axis in SPACE.axes if axis.name not in ("mode", "model", "layer", "bidirectional")
+    axis.name
+    for axis in SPACE.axes
+    if axis.name not in ("mode", "model", "layer", "bidirectional", "objective", "lengths")
 ]
 MASKED_STEPS = when(mask="right", follows="nothing")
 FEEDING = ("entry", "feed", "lengths", "stateful", "last_batch")
@@ -20,8 +22,19 @@ TRAINING = Suite(
         "smoke": [
             Goal(1, ("feed", "lengths", "epochs", "validation", "default_batch_size")),
             Goal(2, ("entry", "stateful"), when(stateful=True)),
+            Goal(2, ("stateful", "validation"), when(stateful=True, validation=True)),
+            Goal(2, ("feed", "lengths"), when(feed="pydataset", lengths="middle")),
+            Goal(
+                3,
+                ("mask", "follows", "objective"),
+                when(MASKED_STEPS, objective=("sparse", "ignore_class")),
+            ),
             Goal(3, ("mask", "follows", "sample_weight"), MASKED_STEPS),
-            Goal(3, ("mask", "follows", "metrics"), when(MASKED_STEPS, metrics=True)),
+            Goal(
+                4,
+                ("mask", "follows", "metrics", "sample_weight"),
+                when(MASKED_STEPS, metrics=True, sample_weight="steps"),
+            ),
             Goal(3, ("mask", "follows", "reduction"), when(MASKED_STEPS, reduction="sum")),
         ],
         "gate": [
@@ -29,7 +42,10 @@ TRAINING = Suite(
             Goal(2, TRAINERS_OWN, when(mask=("none", "right"), unknown=("none", "both"))),
             *(Goal(2, ("mode", axis), when(mode="graph")) for axis in FEEDING),
             Goal(3, ("mask", "follows", "sample_weight", "metrics", "reduction"), MASKED_STEPS),
-            Goal(3, ("entry", "feed", "lengths"), when(lengths="varying")),
+            Goal(3, ("mask", "follows", "objective"), MASKED_STEPS),
+            Goal(2, ("objective", "entry")),
+            Goal(2, ("feed", "lengths")),
+            Goal(2, ("lengths", "metrics", "stateful", "sample_weight")),
         ],
         "full": [Goal(3)],
     },

@@ -113,6 +113,69 @@ ON_KERAS_3 = {
         "=self.go_backwards",
         "=self.go_backwards and not self.unroll",
     ),
+    "a_nan_stays_in_its_row": Fault(
+        "ranges,range=zeros",
+        f"{CELL}.call",
+        "sequence, self.kernel",
+        "ops.nan_to_num(sequence), self.kernel",
+    ),
+    "arrays_are_taken": Fault(
+        "spelling,inputs_as=arrays",
+        "keras.layers.Layer.__call__",
+        "if self._convert_input_args",
+        "if False",
+    ),
+    "default_initializers": Fault(
+        "spelling", f"{CELL}.build", "=self.recurrent_initializer", "=self.kernel_initializer"
+    ),
+    "outputs_in_turn": Fault(
+        "history,stateful,history=nan", f"{RNN}.reset_state", "ops.zeros_like(v.value)", "v * 0"
+    ),
+    "masks_in_turn": Fault(
+        "history,history=masked",
+        f"{RNN}.call",
+        LAST,
+        f"{LAST}; output._keras_mask = vars(self).setdefault('kept', mask)",
+    ),
+    "predictions": Fault(
+        "training",
+        "keras.Model.predict",
+        "output.append(batch_output)",
+        "output.insert(0, batch_output)",
+    ),
+    "logged_losses": Fault(
+        "training,entry=evaluate,sample_weight=rows",
+        "keras.Model.test_step",
+        "y_pred=y_pred, sample_weight=sample_weight",
+        "y_pred=y_pred, sample_weight=None",
+    ),
+    "logged_metrics": Fault(
+        "training,entry=evaluate,sample_weight=rows,metrics",
+        "keras.Model.compute_metrics",
+        "y_pred, sample_weight)",
+        "y_pred, None)",
+    ),
+    "weights_afterwards": Fault(
+        "training,entry=fit", f"{CELL}.build", 'name="bias",', 'name="bias", trainable=False,'
+    ),
+    "states_afterwards": Fault(
+        "training,stateful", f"{RNN}.call", "self_state.assign(state)", "pass"
+    ),
+    "second_derivatives": Fault(
+        "derivatives",
+        f"{CELL}.call",
+        "matmul(prev_output,",
+        "matmul(ops.stop_gradient(prev_output),",
+    ),
+    "row_gradients": Fault(
+        "derivatives,derivative=per_row",
+        f"{RNN}.call",
+        LAST,
+        f"{LAST} + ops.flip(last_output - ops.stop_gradient(last_output), 0)",
+    ),
+    "dropout_draws_are_independent": Fault(
+        "dropout,layer=lstm,dropout=both", "keras.layers.LSTMCell.call", "dp_mask[1]", "dp_mask[0]"
+    ),
     "dropout_masks": Fault(
         "dropout", f"{CELL}._create_dropout_mask", "rate=dropout_rate", "rate=dropout_rate / 2"
     ),
