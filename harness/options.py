@@ -11,20 +11,45 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from rnnconform.reports.errors import BadInput
+from rnnconform.reports.errors import BadInput, one_of
 
 PYTEST_PREFIX = "rnnconform-"
 MAX_FEATURES = 100_000
+MODEL_SUFFIXES = (".keras", ".h5", ".hdf5")
+EXPORTED_SUFFIXES = {".onnx": "onnx", ".tflite": "litert"}
+LIVE_MODEL = "the live model"
 
 
 @dataclass(frozen=True)
 class UserCode:
-    """The user's own cell or layer. Functions are named as MODULE:NAME."""
+    """The user's own cell, layer or model. Functions are named as MODULE:NAME."""
 
     factory: str
     step: str | None = None
     features: int = 3
     arg: tuple[str, ...] = ()
+    inputs: Any = None  # a path, or for a live model also arrays
+    imports: tuple[str, ...] = ()
+    exports: tuple[str, ...] = ()
+    exported: str | Path | None = None
+    live: Any = None
+
+    @property
+    def exported_format(self) -> str | None:
+        """The format of `exported`. A SavedModel is a folder."""
+        if self.exported and Path(self.exported).is_dir():
+            return "saved_model"
+        return EXPORTED_SUFFIXES.get(Path(self.exported or "").suffix.lower())
+
+    @property
+    def is_file(self) -> bool:
+        """Whether `factory` names a saved model."""
+        return Path(self.factory).suffix.lower() in MODEL_SUFFIXES
+
+    @property
+    def is_model(self) -> bool:
+        """Whether it is known to be a model. A factory may turn out to give one too."""
+        return self.is_file or self.factory == LIVE_MODEL
 
     @property
     def arguments(self) -> dict[str, Any]:
@@ -57,13 +82,30 @@ class Options:
     step: str | None = None
     features: int = 3
     arg: Sequence[str] = ()
+    inputs: str | Path | None = None
+    imports: Sequence[str] = ()
+    export: str | None = None
+    exported: str | Path | None = None
 
     @property
     def user_code(self) -> UserCode | None:
         """What `check` was asked to check."""
         if not self.factory:
             return None
-        return UserCode(self.factory, self.step, self.features, tuple(self.arg))
+        formats = ["saved_model", *EXPORTED_SUFFIXES.values()]
+        exports = [
+            one_of("format", name, formats) for name in (self.export or "").split(",") if name
+        ]
+        return UserCode(
+            self.factory,
+            self.step,
+            self.features,
+            tuple(self.arg),
+            self.inputs,
+            tuple(self.imports),
+            tuple(exports),
+            self.exported,
+        )
 
     def require_sound(self) -> None:
         """Refuses a number that is out of range, and options that contradict each other."""
@@ -77,12 +119,14 @@ class Options:
             raise BadInput(
                 "--strict fails on every fault, and --baseline on new ones. Give only one."
             )
-        if (self.step or self.arg) and not self.factory:
-            name = "--step" if self.step else "--arg"
-            raise BadInput(f"{name} belongs to a cell. Use `rnnconform check`.")
+        for name in OWN_CODE:
+            if getattr(self, name) and not self.factory:
+                raise BadInput(
+                    f"{_flag(name, '')} belongs to your own code. Use `rnnconform check`."
+                )
         _factory_arguments(self.arg)
-        for name in filter(None, [self.factory, self.step]):
-            _require_findable(name)
+        if code := self.user_code:
+            _require_present(code)
 
 
 _HELP = {
@@ -103,15 +147,26 @@ _HELP = {
     "no_cache": ("", "neither read nor write compiled programs"),
     "real_compiler": ("", "let XLA optimise as it does for users, as full and check always do"),
     "out": ("DIR", "where results and reports go (default rnnconform-report)"),
-    "factory": ("MODULE:NAME", "check this cell or layer in place of Keras's"),
+    "factory": (
+        "MODULE:NAME",
+        "check this cell, layer or model, or a model's file, in place of Keras",
+    ),
     "step": ("MODULE:NAME", "a NumPy step function for the cell to agree with"),
     "features": ("N", "the width of the cell's input (default 3)"),
     "arg": ("NAME=VALUE", "an argument for the cell's constructor; repeatable"),
+    "inputs": ("FILE", "a batch for the model, as .npy or .npz (default: one is made up)"),
+    "imports": ("MODULE", "import this first, for the classes that a file needs; repeatable"),
+    "export": (
+        "FORMAT[,FORMAT]",
+        "also export the model as saved_model, onnx or litert, and run that",
+    ),
+    "exported": ("FILE", "also run this .onnx or .tflite file, or SavedModel, against the model"),
 }
 _NUMBERS = {"seed": int, "features": int, "timeout": float, "shrink_seconds": float}
 TARGET = ("keras", "backend", "device", "keras_src")
+OWN_CODE = ("step", "arg", "inputs", "imports", "export", "exported")
 PLAN = ("tier", "where", "case", "seed", "shard", "rules", *TARGET, "factory", "step")
-EXPLAIN = (*TARGET, "seed", "rules", "out", "shrink_seconds", "factory", "step", "features", "arg")
+EXPLAIN = (*TARGET, "seed", "rules", "out", "shrink_seconds", "factory", "features", *OWN_CODE)
 EVERY = tuple(_HELP)
 
 
@@ -125,7 +180,13 @@ def declare(add: Callable[..., Any], names: Sequence[str] = EVERY, prefix: str =
             how = {"action": "store_true"}
         elif default == ():
             how["action"] = "append"
-        add(_flag(name, prefix), default=None, help=text, **how)
+        add(
+            _flag(name, prefix),
+            dest=prefix.replace("-", "_") + name,
+            default=None,
+            help=text,
+            **how,
+        )
 
 
 def read_options(parsed: object, prefix: str = "") -> Options:
@@ -174,12 +235,28 @@ def shown(path: str | Path) -> str:
     return os.path.relpath(path)
 
 
-def _require_findable(name: str) -> None:
-    found = re.fullmatch(r"(\w+)(?:\.\w+)*(?<!\.py):\w+", name)
-    if not found:
-        raise BadInput(f"{name} is not MODULE:NAME. For Cell in cells.py, write cells:Cell.")
-    if not PathFinder.find_spec(found[1], [str(Path.cwd())]) and not find_spec(found[1]):
-        raise BadInput(f"there is no module {found[1]}. Run from its folder, or install it.")
+def _require_present(code: UserCode) -> None:
+    for file in filter(None, [code.factory if code.is_file else None, code.inputs]):
+        if not Path(file).is_file():
+            raise BadInput(f"there is no file {file}. Check the path.")
+    if code.exported and not (code.exported_format and Path(code.exported).exists()):
+        raise BadInput(f"{code.exported} is no .onnx or .tflite file, and no SavedModel's folder.")
+    if code.is_model and code.arg:
+        raise BadInput("--arg is for a factory, and a saved model has none. Leave it out.")
+    modules = list(code.imports)
+    for name in filter(None, [not code.is_model and code.factory, code.step]):
+        if not re.fullmatch(r"\w+(?:\.\w+)*(?<!\.py):\w+", str(name)):
+            raise BadInput(
+                f"{name} is not MODULE:NAME, nor a .keras or .h5 file. "
+                "For Cell in cells.py, write cells:Cell."
+            )
+        modules.append(str(name).partition(":")[0])
+    for module in modules:
+        if not re.fullmatch(r"\w+(?:\.\w+)*(?<!\.py)", module):
+            raise BadInput(f"{module} is no module's name. For my_layers.py, write my_layers.")
+        top = module.partition(".")[0]
+        if not PathFinder.find_spec(top, [str(Path.cwd())]) and not find_spec(top):
+            raise BadInput(f"there is no module {top}. Run from its folder, or install it.")
 
 
 def _path(text: str) -> str:
@@ -189,4 +266,4 @@ def _path(text: str) -> str:
 
 
 def _flag(name: str, prefix: str) -> str:
-    return f"--{prefix}{name.replace('_', '-')}"
+    return f"--{prefix}{'import' if name == 'imports' else name.replace('_', '-')}"

@@ -107,7 +107,7 @@ FEATURES = [
             "predict": {"entry": ["predict"]},
             "configs": {"check": ["config"]},
             "saving and cloning": {"round_trip": ["config", "clone", "keras", "weights"]},
-            "SavedModel export": {"entry": ["export"]},
+            "ExportArchive": {"entry": ["export"]},
             "large sizes": {"suite": ["large"]},
             "extreme numbers": {"suite": ["ranges"]},
             "other forms of arguments": {"suite": ["spelling"]},
@@ -121,6 +121,27 @@ FEATURES = [
         },
         suite=STOCK,
     ),
+    *_features(
+        "Exports",
+        {
+            "SavedModel": {"format": ["saved_model"]},
+            "ONNX": {"format": ["onnx"]},
+            "LiteRT": {"format": ["litert"]},
+            "LiteRT, dynamic range": {"quantization": ["dynamic_range"]},
+            "LiteRT, int8": {"quantization": ["int8"]},
+        },
+        suite=["exports"],
+    ),
+    *_features(
+        "Stored files",
+        {
+            "from tf_keras": {"written_by": ["tf_keras"]},
+            "from older Keras 3": {"written_by": ["3.6.0", "3.15.1"]},
+            "from JAX": {"written_by": ["3.12.0_jax"]},
+            "from torch": {"written_by": ["3.12.0_torch"]},
+        },
+        suite=["stored_models"],
+    ),
     *_composites("stock", "Composite values in Keras's RNN"),
     *_composites("composite", "Composite values in CompositeRNN"),
     *_features(
@@ -132,6 +153,7 @@ FEATURES = [
         suite=["wrappers", "wrapper_dropout"],
     ),
     *_features("Your cell", {"your cell": {"suite": ["own_cell"]}}),
+    *_features("Your model", {"your model": {"suite": ["own_model"]}}),
 ]
 
 

@@ -10,12 +10,18 @@ from rnnconform.reports.results import Run
 from rnnconform.reports.templates import TEMPLATES, labels, tally
 
 
-def page(runs: Sequence[Run], tables: Sequence[Table]) -> str:
+def page(runs: Sequence[Run], tables: Sequence[Table], remarks: Sequence[str] = ()) -> str:
     """The page's text. Its script draws everything from the data that is embedded here."""
-    of_own_cell = {bool(run.selection.factory) for run in runs}
-    tested = [feature for feature in FEATURES if (feature.group == "Your cell") in of_own_cell]
+    of_keras = not all(run.selection.factory for run in runs)
+    tested = [
+        feature
+        for feature in FEATURES
+        if (of_keras and not feature.group.startswith("Your "))
+        or any(table[feature].grid for table in tables)
+    ]
     data = {
         "states": STATES,
+        "remarks": list(remarks),
         "targets": [_target(run, name) for run, name in zip(runs, labels(runs), strict=True)],
         "features": [
             {
@@ -35,7 +41,9 @@ def page(runs: Sequence[Run], tables: Sequence[Table]) -> str:
 def _target(run: Run, name: str) -> dict[str, Any]:
     target, selection = run.target, run.selection
     facts = {
-        "Versions": f"{target.name} {target.backend_version}, {target.device}",
+        "Versions": ", ".join(
+            [f"{target.name} {target.backend_version}", target.device, *target.runtimes]
+        ),
         "Plan": " ".join([f"tier {selection.tier}, seed {selection.seed}", *selection.where]),
         "Results": tally(run.results),
         "Coverage": ". ".join([run.coverage.text, *run.coverage.gaps]),

@@ -10,10 +10,10 @@ from rnnconform.reports.text import counted, markdown
 SHOWN = 5
 
 
-def summary(runs: Sequence[Run]) -> str:
+def summary(runs: Sequence[Run], remarks: Sequence[str] = ()) -> str:
     """Each run's verdict, and its first few unexpected findings."""
     lines = ["## rnnconform", "", *table(["Target", "Verdict", "Results"], [])]
-    details = []
+    details = [line for remark in remarks for line in ("", markdown(remark))]
     for run, name in zip(runs, labels(runs), strict=True):
         lines.append(_row(map(markdown, [name, run.verdict, tally(run.results)])))
         unexpected = [finding for finding in run.findings if finding.unexpected]
@@ -59,6 +59,8 @@ def compatibility(runs: Sequence[Run], tables: Sequence[Table]) -> str:
         if any(t[f].state != "untested" for t in tables for f in FEATURES if f.group == group):
             lines += [*table([group, *map(markdown, labels(runs))], rows), ""]
     legend = ", ".join(f"{sign} {words}" for sign, words in STATES.values())
+    for run, name in zip(runs, labels(runs), strict=True):
+        lines += [markdown(f"- Not tested on {name}: {why}.") for why in run.coverage.not_tested]
     return "\n".join([f"{legend}. (some): only in some cases.", "", *lines])
 
 

@@ -52,6 +52,7 @@ class Target(Struct, frozen=True):
     device: str = "cpu"
     commit: str | None = None
     dirty: bool | None = None
+    runtimes: tuple[str, ...] = ()  # the converters and runtimes of exports, each with its version
 
     @property
     def generation(self) -> int:
@@ -88,6 +89,10 @@ class Symptom(Struct, omit_defaults=True):
     fingerprint: list[float] = []  # sums over what was seen, which move if any element does
     noise: float = 0.0  # how far rounding alone can move those sums
     by_chance: bool = False  # whether the numbers differ from run to run
+    # These three are only for a user's model.
+    layer: str = ""
+    resembles: str = ""  # the id of the case of the matrix whose rules apply
+    effect: str = ""  # how far the model's outputs and loss move
 
     @property
     def manner(self) -> tuple[str, ...]:
@@ -105,7 +110,19 @@ class Symptom(Struct, omit_defaults=True):
         if self.exception:
             return f"{self.stage} raises {self.exception}: {self.message}"
         contrast = f": got {self.got}, expected {self.expected}" if self.got else ""
-        return f"{self.output or self.stage} {self.message}{contrast}"
+        owner = f" of {self.layer}" if self.layer else ""
+        effect = f"; {self.effect}" if self.effect else ""
+        return f"{self.output or self.stage}{owner} {self.message}{contrast}{effect}"
+
+
+class Sample(Struct):
+    """Some of what a user's model gave, for comparing targets."""
+
+    given: str  # a digest of the weights and the inputs
+    outputs: list[list[float]]
+    tolerance: float  # as a share of an output's largest element
+    loss: float | None
+    own_loss: bool  # otherwise mean squared error stood in
 
 
 class Result(Struct, omit_defaults=True, gc=False):
@@ -122,6 +139,8 @@ class Result(Struct, omit_defaults=True, gc=False):
     warnings: list[str] = []
     blocked_by: tuple[str, str] | None = None  # the result whose exception makes this one raise too
     trouble: str = ""  # an error of rnnconform or of the machine, which cut the check short
+    notes: list[str] = []  # what the check does and does not cover
+    sample: Sample | None = None
 
     @property
     def key(self) -> tuple[str, str]:
@@ -148,6 +167,9 @@ class Finding(Struct):
     nature: Nature = "fault"
     source: str = ""  # where its makers say what they meant
     unmeasured: bool = False  # a rule excuses it on a release newer than any that was measured
+    known: bool = False  # whether a rule names it
+    workaround: str = ""
+    hits: list[str] = []  # in a user's model, each symptom that it causes
 
     @property
     def label(self) -> str:
@@ -174,6 +196,7 @@ class Coverage(Struct):
     reached: int = 0  # in a case whose checks all passed
     suites_not_run: list[str] = []
     checks_not_run: dict[str, list[str]] = {}  # for each suite that ran
+    not_tested: list[str] = []  # why something that the target has could not be tested
 
     @property
     def text(self) -> str:
@@ -185,7 +208,8 @@ class Coverage(Struct):
         """Sentences that name whatever applies to the target and did not run."""
         lists = {f"Checks of {suite}": checks for suite, checks in self.checks_not_run.items()}
         lists["Suites"] = self.suites_not_run
-        return [f"{what} not run: {', '.join(names)}" for what, names in lists.items() if names]
+        idle = [f"{what} not run: {', '.join(names)}" for what, names in lists.items() if names]
+        return [*idle, *(f"Not tested: {reason}" for reason in self.not_tested)]
 
 
 class HiddenFault(Struct, frozen=True):
@@ -229,6 +253,11 @@ class Run(Struct):
     command_for_case: str = "rnnconform run"  # with the options that one case needs
     revision: int = 0
     hidden: list[HiddenFault] = []
+
+    @property
+    def is_of_a_model(self) -> bool:
+        """Whether it checked a user's model."""
+        return any(result.axes["suite"] == "own_model" for result in self.results[:1])
 
     def rerun(self, case_id: str) -> str:
         """The command that runs one case again, as this run did."""

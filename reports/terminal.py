@@ -13,12 +13,14 @@ from rich.table import Table
 from rich.text import Text
 
 from rnnconform.reports.annotations import annotated
+from rnnconform.reports.comparison import Comparison
 from rnnconform.reports.diff import Diff
 from rnnconform.reports.results import Finding, Result, Run
-from rnnconform.reports.templates import tally, unmeasured_notice
+from rnnconform.reports.templates import labels, tally, unmeasured_notice
 from rnnconform.reports.text import counted, printable
 
 SHOWN = 10
+STYLES = ("bold green", "bold red", "bold yellow")  # by exit status
 
 
 class _PlainConsole(Console):
@@ -106,12 +108,15 @@ def summarise(run: Run, out: str | Path) -> None:
             _findings(console, run)
         cases = counted(len({result.id for result in run.results}), "case")
         console.print(f"{run.target.name}: {cases} in {run.seconds:g} s; {tally(run.results)}")
-        console.print(f"Coverage: {run.coverage.text}")
+        for note in (note for result in run.results for note in result.notes):
+            console.print(note)
+        if not run.is_of_a_model:
+            console.print(f"Coverage: {run.coverage.text}")
         for gap in run.coverage.gaps:
             console.print(gap)
         console.print(f"Report: {Path(out, 'report.html')}")
     sys.stdout.flush()
-    console.print(run.verdict, style=["bold green", "bold red", "bold yellow"][run.status])
+    console.print(run.verdict, style=STYLES[run.status])
 
 
 def _findings(console: Console, run: Run) -> None:
@@ -140,18 +145,48 @@ def _excused(console: Console, heading: str, findings: Sequence[Finding], limit:
         console.print("  ... and more in the report\n" if len(findings) > limit else "")
 
 
+def finding_lines(finding: Finding) -> list[str]:
+    """A finding's title, and then what a reader needs to know of it."""
+    lines = [f"{finding.label}, in {counted(len(finding.results), 'result')}"]
+    lines.append(f"{finding.check}: {finding.symptom.text}")
+    if finding.hits:
+        lines = ["This is a known fault of Keras, and it hits your model."] * finding.known
+        lines += [f"The {hit}." if not finding.symptom.exception else hit for hit in finding.hits]
+    lines.append(finding.reason)
+    lines.append(finding.workaround and f"What to do: {finding.workaround}")
+    lines.append(finding.source and f"source: {finding.source}")
+    if finding.needs:
+        lines.append(f"{'needs' if finding.shrunk else 'seen with'}: {finding.needs_text}")
+    return [f"[{finding.id}] {finding.title}", *(f"  {line}" for line in lines if line)]
+
+
+def show_comparison(comparison: Comparison, out: str | Path) -> None:
+    """Prints each target's verdict side by side, and the worst as the last line."""
+    console = _console()
+    runs = comparison.runs
+    table = Table("", *labels(runs), box=box.SIMPLE_HEAD)
+    if runs[0].is_of_a_model:
+        for check in dict.fromkeys(result.check for run in runs for result in run.results):
+            table.add_row(check, *(_outcome_of(check, run) for run in runs))
+    table.add_row("verdict", *(run.verdict.partition(":")[0] for run in runs))
+    console.print(table)
+    for remark in comparison.remarks:
+        console.print(remark)
+    console.print(f"Report: {Path(out, 'report.html')}")
+    console.print(comparison.verdict, style=STYLES[comparison.status])
+
+
+def _outcome_of(check: str, run: Run) -> str:
+    outcomes = {result.outcome for result in run.results if result.check == check}
+    return ", ".join(sorted(outcomes - {"pass"} or outcomes)) or "not tested"
+
+
 def show_finding(finding: Finding, run: Run, with_script: bool = False) -> None:
     """A script is alone on the standard output, so that it can be sent to a file and run."""
     console = _console(stderr=with_script)
-    console.print(f"[{finding.id}] {finding.title}", style="bold")
-    console.print(f"  {finding.label}, in {counted(len(finding.results), 'result')}")
-    console.print(f"  {finding.check}: {finding.symptom.text}")
-    if finding.reason:
-        console.print(f"  {finding.reason}")
-    if finding.source:
-        console.print(f"  source: {finding.source}")
-    if finding.needs:
-        console.print(f"  {'needs' if finding.shrunk else 'seen with'}: {finding.needs_text}")
+    title, *rest = finding_lines(finding)
+    console.print(title, style="bold")
+    console.print("\n".join(rest))
     console.print(f"  rerun: {run.rerun(finding.case)}\n")
     if with_script and finding.script:
         print(finding.script)

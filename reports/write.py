@@ -78,12 +78,12 @@ def everything(run: Run, out: Path) -> None:
     report([run], out)
 
 
-def report(runs: Sequence[Run], out: Path) -> None:
+def report(runs: Sequence[Run], out: Path, remarks: Sequence[str] = ()) -> None:
     """Writes the reports of several runs, without their results."""
     tables = [standings(run) for run in runs]
     files = {
-        "report.html": html.page(runs, tables),
-        "summary.md": markdown.summary(runs),
+        "report.html": html.page(runs, tables, remarks),
+        "summary.md": markdown.summary(runs, remarks),
         "compatibility.md": markdown.compatibility(runs, tables),
     }
     for run, name in zip(runs, labels(runs), strict=True):

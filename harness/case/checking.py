@@ -15,7 +15,7 @@ from rnnconform.define.space import seed_of
 from rnnconform.define.suite import Check
 from rnnconform.reports.baseline import same_kind
 from rnnconform.reports.results import Outcome, Result, Symptom
-from rnnconform.reports.text import core_message
+from rnnconform.reports.text import core_message, printable
 
 KERAS_AT_FAULT = "stock_cell_fails_too"  # the `like` of a symptom that a subject's control shares
 
@@ -32,8 +32,7 @@ def run_case(
     reads = {wanted for check in checks for wanted in check.reads}
     started = time.perf_counter()
     subject = suite.subject(case, seed_of(case_id, setting.seed), setting, reads)
-    subject.backend.name_functions_after(case_id)
-    subject.value(subject.keras.restart_names, "import")
+    subject.isolate(case_id)
     with subject.program.scope:
         for check in checks:
             with warnings.catch_warnings(record=True) as caught:
@@ -54,6 +53,8 @@ def run_case(
                 symptoms,
                 warnings=sorted({core_message(each.message) for each in caught}),
                 trouble=trouble,
+                notes=[printable(note) for note in subject.notes],
+                sample=subject.sample,
             )
             yield result, evidence
 

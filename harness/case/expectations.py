@@ -1,6 +1,7 @@
 """The comparisons that a check makes. Each failure is kept with a script that shows it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -126,9 +127,9 @@ class Expectations:
         self.record(Symptom(stage, "values", name, message=otherwise, like=like), assertion)
 
     def refusal(
-        self, name: str, statement: str, exceptions: Sequence[str], saying: str = ""
+        self, name: str, statement: str, exceptions: Sequence[str] = (), saying: str = ""
     ) -> None:
-        """The statement raises one of these exceptions on purpose, and with these words."""
+        """The statement raises on purpose: any exception, or one of these and with these words."""
         self.comparisons += 1
         try:
             self.program.do(statement)
@@ -136,7 +137,9 @@ class Expectations:
             self.program.steps.pop()
             symptom, attempt = raised.symptom, f"try:\n    {statement}\nexcept Exception"
             symptom.output = name
-            if symptom.exception not in exceptions or saying not in symptom.message:
+            if exceptions and (
+                symptom.exception not in exceptions or saying not in symptom.message
+            ):
                 proper = f"type(error).__name__ in {list(exceptions)} and {saying!r} in str(error)"
                 self.record(symptom, lambda: f"{attempt} as error:\n    if not ({proper}): raise")
             elif broke_while_raising(raised.error):
@@ -151,9 +154,19 @@ class Expectations:
     def record(self, symptom: Symptom, assertion: Callable[[], str] = str) -> None:
         """Keeps a symptom. Its script is the program so far, and then the assertion."""
         symptom.output = printable(symptom.output)  # it may be the name of a user's weight
+        symptom.layer = printable(symptom.layer)
         symptom.by_chance = self.references.is_by_chance(symptom.like)
         steps = len(self.program.steps)
         self.evidence.append(Evidence(symptom, lambda: self.program.script(steps, assertion())))
+
+    @contextmanager
+    def resembling(self, case_id: str) -> Iterator[None]:
+        """What the block raises is judged by the rules of this other case."""
+        try:
+            yield
+        except Raised as raised:
+            raised.symptom.resembles = case_id
+            raise
 
     def array(self, expression: str, stage: str = "call") -> Any:
         """The program's tensor as a NumPy array, or None."""

@@ -18,6 +18,7 @@ from rnnconform.case.program import Program
 from rnnconform.define import Case, Condition
 from rnnconform.define.registry import every_suite
 from rnnconform.options import UserCode
+from rnnconform.reports.results import Sample
 from rnnconform.targets.framework import Framework
 
 C = TypeVar("C", bound=Case)
@@ -32,6 +33,7 @@ class Setting:
     seed: int = 0
     likely: Sequence[tuple[str, Condition]] = field(default=())  # known mistakes, and where
     user_code: UserCode | None = None
+    memo: dict[str, Any] = field(default_factory=dict)  # what a suite works out once for all cases
 
 
 def once(step: Callable[[S], None]) -> Callable[[S], None]:
@@ -81,6 +83,11 @@ class Subject(Generic[C]):
         """Whether the case means anything for the user's code, which a plan cannot know."""
         return True
 
+    def isolate(self, case_id: str) -> None:
+        """Gives the case's layers and functions the same names, whichever cases ran before."""
+        self.backend.name_functions_after(case_id)
+        self.value(self.keras.restart_names, "import")
+
     def control(self) -> Self | None:
         """The same case with Keras's own code in place of the user's, if there is any."""
         return None
@@ -107,6 +114,8 @@ class Subject(Generic[C]):
 
     def begin_check(self) -> None:
         """Forgets what earlier checks compared."""
+        self.notes: list[str] = []  # what the check does and does not cover
+        self.sample: Sample | None = None
         self.expect = Expectations(
             self.program, self.references, self.tolerance, self.backend.numpy
         )

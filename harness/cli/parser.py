@@ -29,12 +29,20 @@ def make_parser() -> Parser:
 
     run = command("run", "run the matrix", options.EVERY)
     without_factory = [name for name in options.EVERY if name != "factory"]
-    check = command("check", "check your own cell or recurrent layer", without_factory)
+    check = command("check", "check your own model, cell or recurrent layer", without_factory)
     check.add_argument(
-        "factory", metavar="MODULE:FACTORY", help="a class or function that makes it"
+        "factory",
+        metavar="FILE|MODULE:FACTORY",
+        help="a .keras or .h5 file, or a class or function",
     )
     for each in run, check:
         each.add_argument("-n", type=int, help="workers (default: one per core, as memory allows)")
+        each.add_argument(
+            "--on",
+            action="append",
+            metavar="VERSION[:BACKEND]",
+            help="fetch this release of Keras, or tf_keras, and run on it; repeatable",
+        )
         each.add_argument("-x", action="store_true", help="stop at the first unexpected case")
 
     command("plan", "print the cases of a run, and their coverage", options.PLAN)

@@ -18,6 +18,7 @@ class Invalid:
     reason: str
     when: Condition
     on: Callable[[Target], bool] | None = None
+    is_gap: bool = False  # it does mean something, but cannot be tested there, and runs say so
 
 
 @dataclass(frozen=True)
@@ -49,9 +50,13 @@ class Space:
         """The axes, in the order of their declaration."""
         return [each for each in vars(self.case_class).values() if isinstance(each, Axis)]
 
-    def on(self, target: Target) -> "Space":
+    def on(self, target: Target, only_gaps: bool = False) -> "Space":
         """The space of one target. Until then, only the constraints of every target hold."""
-        held = [each for each in self.constraints if not each.on or each.on(target)]
+        held = [
+            each
+            for each in self.constraints
+            if not each.on or (each.on(target) and (each.is_gap or not only_gaps))
+        ]
         return replace(self, constraints=[replace(each, on=None) for each in held])
 
     def case(self, chosen: Mapping[str, Value]) -> Case:

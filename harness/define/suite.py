@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 from rnnconform.define.axes import Case, Condition
 from rnnconform.define.space import Goal, Space
+from rnnconform.options import UserCode
 
 TIERS = ("smoke", "gate", "full")
 Statement = TypeVar("Statement", bound=Callable[[Any], None])
@@ -84,7 +85,9 @@ class Suite:
     fused: Condition | None = None  # what a GPU runs with other code, and so is planned twice there
     compiled: Sequence[Condition] = ()  # cases that use XLA in every mode
     for_users: bool = False  # whether it tests the user's code, which `check` names
-    needs_step: Condition | None = None  # cases that are planned only with `--step`
+    for_models: bool = False  # whether that code is a whole model, which no known fault may hit
+    # Whether the options ask for this case of the user's code, as far as is known without Keras.
+    is_asked_for: Callable[[Case, UserCode], bool] = lambda case, code: True
     checks: list[Check] = field(default_factory=list)
     imitations: list[Imitation] = field(default_factory=list)
 
@@ -99,7 +102,6 @@ class Suite:
             *self.rare,
             *self.compiled,
             self.fused or {},
-            self.needs_step or {},
         ]:
             self.space.case_class.require_known(condition)
 

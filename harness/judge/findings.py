@@ -69,14 +69,15 @@ def title_of(symptom: Symptom) -> str:
     """A title for a finding that no rule and no imitated mistake names."""
     if symptom.exception:
         return f"{symptom.exception} in {symptom.stage}: {symptom.message[:90]}"
-    return f"The {symptom.output or 'process'} {symptom.message.partition(' at [')[0]}"
+    owner = f" of {symptom.layer}" if symptom.layer else ""
+    return f"The {symptom.output or 'process'}{owner} {symptom.message.partition(' at [')[0]}"
 
 
 def _new_causes(result: Result, causes: Sequence[Cause], judge: Judge) -> set[str]:
     """The keys of the causes that make this result unexpected."""
     before = judge.before(result)
     if not (judge.baseline and before):
-        return {cause.key for cause in causes if not judge.excuses(cause.rule)}
+        return {cause.key for cause in causes if not judge.excuses(cause.rule, result)}
     old = _old_causes(result, judge) | judge.baseline.hidden_faults
     if before.outcome in CUT_SHORT:
         old |= judge.baseline.seen_faults
@@ -114,11 +115,18 @@ def _finding(members: list[Member], unexpected: bool, judge: Judge, script: str 
     )
     if rule:
         finding.title, finding.reason, finding.needs = rule.title, rule.reason, rule.needs
+        finding.known, finding.workaround = True, rule.workaround
         finding.nature, finding.source = rule.nature, rule.source
         finding.unmeasured = rule.is_unmeasured_on(judge.target)
         finding.shrunk = rule.example == result.id and script is not None
     elif symptom.like:
         finding.title = cause.key.replace("_", " ").capitalize()
+    if suite_of(result.id).for_models:
+        every = [each for member in members for each in causes_of(member.result, judge.rules)]
+        finding.hits = list(
+            dict.fromkeys(each.symptom.text for each in every if each.key == cause.key)
+        )
+        finding.needs = {}
     is_old = all(cause.key in _old_causes(member.result, judge) for member in members)
     if unexpected and is_old and not symptom.void:
         # A smaller case or a script would show the old fault, and not what has changed.

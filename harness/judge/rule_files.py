@@ -46,6 +46,7 @@ class _RuleTable(msgspec.Struct):
     title: str
     symptom: Any
     reason: str = ""
+    workaround: str = ""
     keras: str = ""
     backend: str | list[str] = []
     device: str = ""
@@ -138,6 +139,7 @@ def _rule(entry: Any, unsupported: bool, is_shipped: bool) -> Rule:
         unsupported=unsupported,
         shipped=is_shipped,
         reason=table.reason,
+        workaround=table.workaround,
         keras=table.keras,
         backends=[one_of("backend", name, BACKENDS) for name in _listed(table.backend)],
         device=table.device and one_of("device", table.device, DEVICES),

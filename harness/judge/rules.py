@@ -52,6 +52,7 @@ class Rule:
     unsupported: bool = False
     shipped: bool = False
     reason: str = ""
+    workaround: str = ""
     keras: str = ""
     backends: Sequence[str] = ()
     device: str = ""

@@ -13,6 +13,8 @@ def stale_rules(
     results: Sequence[Result], rules: Sequence[Rule], selection: Selection
 ) -> list[str]:
     """The titles of rules that had their chance and explained nothing, or whose feature works."""
+    if any(suite_of(result.id).for_models for result in results[:1]):
+        return []
     ran = [result for result in results if result.outcome != "not_run"]
     used = known_in(ran)
     passing_cases = {r.id for r in ran} - {r.id for r in ran if r.outcome != "pass"}

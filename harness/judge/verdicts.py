@@ -23,9 +23,10 @@ class Judge:
         """The same result in the baseline, if there is one."""
         return self.baseline.results.get(result.key) if self.baseline else None
 
-    def excuses(self, rule: Rule | None) -> bool:
+    def excuses(self, rule: Rule | None, result: Result) -> bool:
         """Whether a cause with this rule leaves a run without a baseline green."""
-        return rule is not None and (rule.unsupported or not self.strict)
+        is_strict = self.strict or suite_of(result.id).for_models
+        return rule is not None and (rule.unsupported or not is_strict)
 
     def decide(self, result: Result) -> None:
         """Sets the result's `known` and `unexpected`, and marks it if it is unsupported."""
@@ -38,7 +39,7 @@ class Judge:
             void = any(cause.symptom.void and not cause.rule for cause in causes)
             result.unexpected = void or self.baseline.is_worse(result, explained=all(rules))
         else:
-            result.unexpected = not all(map(self.excuses, rules))
+            result.unexpected = not all(self.excuses(rule, result) for rule in rules)
 
 
 def mark_blocked(results: Sequence[Result]) -> None:

@@ -27,9 +27,12 @@ def coverage(selection: Selection, target: Target, results: Iterable[Result]) ->
     total = Coverage()
     for name, suite in suites(for_users=bool(selection.factory)).items():
         space = suite.space.on(target)
+        if not suite.for_users:
+            total.not_tested += [each.reason for each in space.constraints if each.is_gap]
         ours = {case_id: case for case_id, case in cases.items() if case.suite == name}
         if not ours:
-            if simplest_case(space):
+            # A user's code is a cell or a model, and so only one of their suites can run.
+            if simplest_case(space) and not suite.for_users:
                 total.suites_not_run.append(name)
             continue
         cube = Cube(suite.space, suite.goals[one_of("tier", selection.tier, TIERS)])

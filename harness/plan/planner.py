@@ -14,7 +14,7 @@ from rnnconform.define.suite import TIERS
 from rnnconform.judge import rule_files
 from rnnconform.judge.rules import hidden_faults
 from rnnconform.judge.verdicts import Judge
-from rnnconform.options import Options
+from rnnconform.options import Options, UserCode
 from rnnconform.plan import shards
 from rnnconform.plan.restriction import parse_restriction, why_empty
 from rnnconform.plan.tiers import cases_of_tier
@@ -67,6 +67,8 @@ def make_plan(options: Options) -> Plan:
         shard=shard,
         real_compiler=options.real_compiler or bool(options.factory),
     )
+    if code := options.user_code:
+        _require_exportable(code, target)
     judge = Judge(target, rules, options.strict)
     if options.baseline:
         earlier = _load_baseline(options, selection)
@@ -81,13 +83,13 @@ def make_plan(options: Options) -> Plan:
         selection.cases = list(cases)
     elif replayed:
         # Constraints change between releases, but what a baseline ran on such a target stays valid.
-        cases = _named(replayed, None if _is_same_kind(earlier.target, target) else target)
+        cases = _named(replayed, target, only_gaps=_is_same_kind(earlier.target, target))
     else:
         cases = cases_of_tier(target, selection, restriction, rules)
     cases = {
         case_id: case
         for case_id, case in cases.items()
-        if case.meets(restriction) and (options.step or not _needs_step(case))
+        if case.meets(restriction) and (not code or suite_of(case_id).is_asked_for(case, code))
     }
     _require_right_suites(cases, options)
     if not cases:
@@ -104,10 +106,8 @@ def _is_same_kind(one: Target, other: Target) -> bool:
     return kinds[0] == kinds[1]
 
 
-def _named(ids: Iterable[str], target: Target | None) -> dict[str, Case]:
-    spaces = {name: suite.space for name, suite in every_suite().items()}
-    if target:
-        spaces = {name: space.on(target) for name, space in spaces.items()}
+def _named(ids: Iterable[str], target: Target, only_gaps: bool = False) -> dict[str, Case]:
+    spaces = {name: suite.space.on(target, only_gaps) for name, suite in every_suite().items()}
     cases = {}
     for count, case_id in enumerate(ids):
         if count == MAX_CASES:
@@ -118,9 +118,13 @@ def _named(ids: Iterable[str], target: Target | None) -> dict[str, Case]:
     return cases
 
 
-def _needs_step(case: Case) -> bool:
-    condition = every_suite()[case.suite].needs_step
-    return condition is not None and case.meets(condition)
+def _require_exportable(code: UserCode, target: Target) -> None:
+    """An export that was asked for and cannot be tried must not be left out in silence."""
+    for suite in every_suite().values():
+        for name in filter(None, [*code.exports, code.exported_format] * suite.for_models):
+            space = suite.space.on(target)
+            if reason := space.why_invalid(space.case({"trial": "export", "format": name})):
+                raise BadInput(f"{reason}.")
 
 
 def _require_right_suites(cases: dict[str, Case], options: Options) -> None:

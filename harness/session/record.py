@@ -127,13 +127,16 @@ class Record:
 
     def _portable_options(self) -> Options:
         """The options, with what the environment chose spelt out and no home folder."""
-        options, target = self.options, self.plan.target
+        options, target, code = self.options, self.plan.target, self.options.user_code
         return replace(
             options,
             keras=None if target.package == "keras" else target.package,
             backend=None if target.backend == "tensorflow" else target.backend,
             keras_src=options.keras_src and shown(options.keras_src),
             baseline=options.baseline and shown(options.baseline),
+            exported=options.exported and shown(options.exported),
+            inputs=options.inputs and shown(options.inputs),
+            factory=shown(code.factory) if code and code.is_file else options.factory,
             rules=tuple(map(shown, options.rules)),
             seed=self.plan.selection.seed or None,
             out=Options.out,

@@ -37,6 +37,7 @@ def shrink_findings(run: Run, job: Job, seconds: float) -> None:
     """Changes only the findings. A crash or a hang is not shrunk, since each trial would end us."""
     unshrunk = [f for f in run.findings if f.unexpected and f.cause and not f.shrunk]
     unshrunk = [finding for finding in unshrunk if finding.outcome not in ("crash", "timeout")]
+    unshrunk = [finding for finding in unshrunk if not suite_of(finding.case).for_models]
     if not unshrunk or seconds <= 0:
         return
     findings = {finding.id: finding for finding in run.findings}

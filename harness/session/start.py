@@ -119,7 +119,9 @@ def _register(controller: Controller, config: pytest.Config) -> None:
     option, case_count = config.option, len(controller.plan.cases)
     has_xdist = hasattr(option, "numprocesses")
     if has_xdist and option.numprocesses is None and not (option.tx or option.usepdb):
-        option.numprocesses = _worker_count(case_count)
+        code = controller.options.user_code
+        # Each worker would load the model and survey it again.
+        option.numprocesses = 1 if code and code.is_model else _worker_count(case_count)
     if has_xdist and (option.numprocesses or option.tx):
         # The other schedulers hand a crashing case to worker after worker.
         option.dist, option.distload, option.maxschedchunk = "load", False, 2

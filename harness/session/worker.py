@@ -72,7 +72,7 @@ class Worker:
                 os._exit(0)  # the controller hands the case to a worker that has no cache
             send(item, messages.Checked(result))
             for cause in causes:
-                if cause.rule and not cause.rule.unsupported:
+                if cause.rule and not (cause.rule.unsupported or suite.for_models):
                     first_to_show.setdefault(cause.key, (cause.rule, result.check))
         for title, (rule, check) in first_to_show.items():
             if item.name == rule.example or title not in self.needs_no_script:

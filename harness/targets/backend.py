@@ -36,6 +36,10 @@ class Backend:
     def make_exact(self) -> None:
         """Changes settings of the whole process, without which a run would raise false alarms."""
 
+    def exactly(self) -> AbstractContextManager[Any]:
+        """Keeps a GPU from rounding float32 within the block, in a process that is not ours."""
+        return nullcontext()
+
     # Setting a case up.
 
     def adopt(self, module: ModuleType, scope: ExitStack) -> None:

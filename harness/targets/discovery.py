@@ -4,6 +4,8 @@ import os
 import re
 import shutil
 import subprocess
+from contextlib import suppress
+from importlib import metadata
 from importlib.machinery import PathFinder
 from importlib.util import find_spec
 from pathlib import Path
@@ -15,6 +17,7 @@ from rnnconform.reports.results import Target
 PACKAGES = ("keras", "tf_keras")
 BACKENDS = ("tensorflow", "jax", "torch")
 DEVICES = ("cpu", "gpu")
+RUNTIMES = ("tensorflow", "ai-edge-litert", "tf2onnx", "onnxscript", "onnxruntime")
 
 
 def legacy_keras_chosen() -> bool:
@@ -31,12 +34,28 @@ def find_target(options: Options) -> Target:
     folder = package_folder(package, options.keras_src)
     commit, dirty = _git_state(folder) if options.keras_src else (None, None)
     device = one_of("device", options.device, DEVICES)
-    target = Target(package, version_in(folder), backend, device=device, commit=commit, dirty=dirty)
+    target = Target(
+        package,
+        version_in(folder),
+        backend,
+        device=device,
+        commit=commit,
+        dirty=dirty,
+        runtimes=_runtimes(),
+    )
     if target.generation == 2 and backend != "tensorflow":
         raise BadInput(f"Keras 2 runs only on TensorFlow, not on {backend}. Change --backend.")
     if not (spec := find_spec(backend)) or not spec.origin:
         raise BadInput(f"{backend} is not installed. Install it, or choose another --backend.")
     return target
+
+
+def _runtimes() -> tuple[str, ...]:
+    found = []
+    for name in RUNTIMES:
+        with suppress(metadata.PackageNotFoundError):
+            found.append(f"{name} {metadata.version(name)}")
+    return tuple(found)
 
 
 def package_folder(package: str, source: str | Path | None) -> Path:

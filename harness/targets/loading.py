@@ -89,7 +89,7 @@ def _require_as_asked(
         )
     device = framework.backend.device()
     found = Target(target.package, version_in(folder), keras.backend.backend(), device=device)
-    if found != replace(target, commit=None, dirty=None, backend_version=""):
+    if found != replace(target, commit=None, dirty=None, backend_version="", runtimes=()):
         raise BadInput(
             f"{target.name} was asked for, but {found.name} was imported. "
             "Check the install, and that nothing imports Keras before the run."

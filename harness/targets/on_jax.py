@@ -1,6 +1,8 @@
 """The JAX backend."""
 
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from typing import Any
 
 import jax
 
@@ -26,6 +28,9 @@ class Adapter(Backend):
 
     def make_exact(self) -> None:
         jax.config.update("jax_default_matmul_precision", "highest")  # no TF32
+
+    def exactly(self) -> AbstractContextManager[Any]:
+        return jax.default_matmul_precision("highest")
 
     def allow_float64(self) -> str:
         # Keras turns this flag of JAX on, and never off again.

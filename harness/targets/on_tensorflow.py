@@ -4,7 +4,7 @@ import hashlib
 import itertools
 from collections import Counter
 from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, nullcontext
 from typing import Any
 
 import tensorflow as tf
@@ -39,6 +39,13 @@ class Adapter(Backend):
     def make_exact(self) -> None:
         tf.config.experimental.enable_tensor_float_32_execution(False)
         tf.debugging.disable_traceback_filtering()
+
+    def exactly(self) -> AbstractContextManager[Any]:
+        scope, settings = ExitStack(), tf.config.experimental
+        was_on = settings.tensor_float_32_execution_enabled()
+        scope.callback(settings.enable_tensor_float_32_execution, was_on)
+        settings.enable_tensor_float_32_execution(False)
+        return scope
 
     def name_functions_after(self, case_id: str) -> None:
         # A function's name ends in a number from a process-wide counter, and must be unique.

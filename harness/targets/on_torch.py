@@ -37,6 +37,9 @@ class Adapter(Backend):
     def make_exact(self) -> None:
         torch.backends.cudnn.allow_tf32 = False
 
+    def exactly(self) -> AbstractContextManager[Any]:
+        return torch.backends.cudnn.flags(enabled=torch.backends.cudnn.enabled, allow_tf32=False)
+
     def adopt(self, module: ModuleType, scope: ExitStack) -> None:
         # torch.compile finds a function's globals by importing its module, once for each name.
         module.__name__ = f"case_{next(_PROGRAM_NUMBERS)}"

@@ -18,6 +18,7 @@ from packaging.version import Version
 from rnnconform.reports.results import Target
 
 LIMIT_MB = 512
+ENTRIES = "[0-9a-f]" * 16 + "/*"  # the root holds fetched releases too
 OLDEST = Version("2.22")  # with the cache on, TensorFlow 2.15 compiles nothing for a CPU
 
 
@@ -58,7 +59,7 @@ def _settings(backend: str, folder: Path) -> dict[str, str]:
 
 def clear() -> None:
     """Drops every entry, since one of them has been seen to break a case."""
-    for file in root().glob("*/*"):
+    for file in root().glob(ENTRIES):
         with contextlib.suppress(OSError):
             file.unlink()
 
@@ -66,7 +67,7 @@ def clear() -> None:
 def trim() -> None:
     """Drops the oldest entries past the limit."""
     with contextlib.suppress(OSError):
-        entries, total = [(file.stat(), file) for file in root().glob("*/*")], 0
+        entries, total = [(file.stat(), file) for file in root().glob(ENTRIES)], 0
         for stat, file in sorted(entries, key=lambda entry: -entry[0].st_mtime):
             total += stat.st_size
             if total > LIMIT_MB << 20:

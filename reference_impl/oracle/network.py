@@ -76,6 +76,10 @@ class Network:
         """A stateful layer keeps the final states of its call."""
         return result.states
 
+    def carried_states(self, result: Result) -> list[Array]:
+        """Its next call starts from them."""
+        return result.states
+
     def weight_penalty(self, weights: Sequence[Array]) -> Array:
         """What the weights' regularizers add to the loss."""
         frozen_count_too = self.layer.settings.conventions.regularizes_frozen_weights

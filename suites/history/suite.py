@@ -19,6 +19,9 @@ HISTORY = Suite(
                 3, ("history", "stateful", "dropout"), when(ON_TOUR, stateful=True, dropout="none")
             ),
             *(Goal(2, ("history", option), ON_TOUR) for option in (*OPTIONS, "dropout")),
+            Goal(
+                3, ("history", "stateful", "dropout"), when(ON_TOUR, stateful=False, dropout="both")
+            ),
             Goal(2, ("history", "dropout"), when(history=LONGER_STORIES, dropout="none")),
         ],
         "gate": [

@@ -42,7 +42,7 @@ class Reference:
         """A stateful layer, called on the same data again."""
         if self.data.states and self.given_state_always_wins:
             return self.first
-        return self.call(replace(self.data, states=self.first.states))
+        return self.call(replace(self.data, states=self.network.carried_states(self.first)))
 
     @property
     def stored(self) -> list[Array]:

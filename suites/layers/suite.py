@@ -71,6 +71,11 @@ LAYERS = Suite(
     goals={
         "smoke": [
             Goal(1),
+            Goal(
+                3,
+                ("sizes", "mask", "return_state"),
+                when(sizes="one_step", mask="empty_row", return_state=True),
+            ),
             Goal(2, LOOP, when(mask=("none", "holes"))),
             *(
                 Goal(2, ("backward_layer", option), TURNED_ON)

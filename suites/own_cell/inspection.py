@@ -1,6 +1,5 @@
 """Imports the user's code, and finds out what its factory makes."""
 
-import functools
 import importlib
 import inspect
 from contextlib import suppress
@@ -14,9 +13,8 @@ from rnnconform.define import Case
 from rnnconform.options import UserCode
 from rnnconform.reports.errors import BadInput, unknown
 from rnnconform.reports.text import core_message
-from rnnconform.suites.own_cell.axes import NEED_A_CELL
+from rnnconform.suites.own_cell.axes import NEED_A_CELL, OwnCase
 from rnnconform.suites.own_cell.stepping import Stepper, takes
-from rnnconform.targets.framework import Framework
 from rnnconform.targets.generations import layers_in
 
 
@@ -45,20 +43,38 @@ def load(name: str) -> Any:
     return getattr(module, attribute)
 
 
-@functools.cache
-def inspected(code: UserCode, framework: Framework) -> Made:
-    """Calls the factory once. Raises BadInput unless it gives a cell or a recurrent layer."""
-    factory = load(code.factory)
+def first_made(code: UserCode, setting: Setting) -> Any:
+    """What the factory gives. It is called once in a process, to find out what kind that is."""
+    if "made" not in setting.memo:
+        factory = load(code.factory)
+        Subject(Case({}), 0, setting).do(f"keras.utils.set_random_seed({setting.seed % 2**32})")
+        try:
+            setting.memo["made"] = factory(**code.arguments)
+        except Exception as error:
+            raise BadInput(
+                f"{code.factory}() raises {type(error).__name__}: {core_message(error)}. "
+                "Give each argument that it needs, as in --arg units=8."
+            ) from None
+    return setting.memo["made"]
+
+
+def inspected(code: UserCode, setting: Setting) -> Made:
+    """Raises BadInput unless the factory gives a cell, a recurrent layer or a model."""
+    if "inspected" not in setting.memo:
+        setting.memo["inspected"] = _inspect(code, setting)
+    return setting.memo["inspected"]
+
+
+def _inspect(code: UserCode, setting: Setting) -> Made:
+    scratch = Subject(Case({}), 0, setting)
+    if code.is_model or isinstance(made := first_made(code, setting), scratch.value("keras.Model")):
+        if code.step:
+            raise BadInput(f"--step needs a cell, and {code.factory} is a model. Leave it out.")
+        return Made(unfit_trials=tuple(map(str, OwnCase.trial.values)))
     if code.step:
         load(code.step)
-    try:
-        made = factory(**code.arguments)
-    except Exception as error:
-        raise BadInput(
-            f"{code.factory}() raises {type(error).__name__}: {core_message(error)}. "
-            "Give each argument that it needs, as in --arg units=8."
-        ) from None
-    scratch = Subject(Case({}), 0, Setting(framework))
+    if code.inputs is not None or code.exports or code.exported:
+        raise BadInput(f"--inputs and exports are for a model, and {code.factory}() gives none.")
     if isinstance(made, scratch.value("layers.Layer")):
         if _is_cell(made):
             return _with_cell(made, made, code, scratch)
@@ -68,7 +84,7 @@ def inspected(code: UserCode, framework: Framework) -> Made:
             return _without_cell(made, recurrent, code)
     raise BadInput(
         f"{code.factory}() gives a {type(made).__name__}, which is neither a cell of this "
-        "Keras nor a recurrent layer. Check what it returns, and --keras."
+        "Keras nor a recurrent layer or a model. Check what it returns, and --keras."
     )
 
 

@@ -59,28 +59,31 @@ class Stepper:
     ) -> list[np.ndarray]:
         """Each component of the output sequence, in the input's order and zero where masked."""
         start = self.initial_state(len(x))
-        start_arrays = components_of(self.subject, start)
-        rebuild = self.subject.value(
-            f"lambda like, parts: {self.subject.backend.rebuilt.format('like', 'parts')}"
-        )
         shapes: list[tuple[int, ...]] = []  # of the components of one step's output
 
         def step(x: np.ndarray, states: States) -> tuple[np.ndarray, States]:
-            pairs = zip(states, start_arrays, strict=True)
-            state = rebuild(start, [self.tensor(now.astype(first.dtype)) for now, first in pairs])
-            output, state = self._call(
-                self.tensor(x.astype(self.cell.compute_dtype)), state, training
-            )
-            outputs = components_of(self.subject, output)
+            outputs, states = self.step(x, states, start, training)
             shapes[:] = [y.shape[1:] for y in outputs]
-            side_by_side = np.concatenate([y.reshape(len(x), -1) for y in outputs], 1)
-            return side_by_side, components_of(self.subject, state)
+            return np.concatenate([y.reshape(len(x), -1) for y in outputs], 1), states
 
         with blaming("stepping by hand"):
-            sequence = scan(step, x, start_arrays, mask, backwards).zeroed
+            sequence = scan(step, x, components_of(self.subject, start), mask, backwards).zeroed
         ends = np.cumsum([int(np.prod(shape)) for shape in shapes])
         pieces = np.split(sequence[:, ::-1] if backwards else sequence, ends[:-1], axis=2)
         return [y.reshape(*x.shape[:2], *shape) for y, shape in zip(pieces, shapes, strict=True)]
+
+    def step(
+        self, x: np.ndarray, states: States, like: Any, training: bool = False
+    ) -> tuple[list[np.ndarray], list[np.ndarray]]:
+        """The components of one step's output and state. `like` is a state of the cell's own."""
+        subject = self.subject
+        rebuild = subject.value(
+            f"lambda like, parts: {subject.backend.rebuilt.format('like', 'parts')}"
+        )
+        pairs = zip(states, components_of(subject, like), strict=True)
+        state = rebuild(like, [self.tensor(now.astype(first.dtype)) for now, first in pairs])
+        output, state = self._call(self.tensor(x.astype(self.cell.compute_dtype)), state, training)
+        return components_of(subject, output), components_of(subject, state)
 
     def _call(self, x: Any, state: Any, training: bool) -> tuple[Any, Any]:
         if self.is_composite:  # Keras 3's __call__ takes only tensors

@@ -25,7 +25,7 @@ HELPERS = Snippets(__file__, "helpers")
 
 def _made(setting: Setting) -> Made:
     code = setting.user_code
-    return inspected(code, setting.framework) if code and code.factory else Made()
+    return inspected(code, setting) if code and code.factory else Made()
 
 
 class Own(ModelSubject[OwnCase]):

@@ -105,7 +105,11 @@ TIME_DISTRIBUTED = Suite(
     goals={
         "smoke": [
             Goal(1, ("inner", "mask_source", "follows", "unknown", "round_trip", "sizes")),
-            Goal(2, ("inner", "mask"), when(inner="reshape", mask="right")),
+            Goal(
+                3,
+                ("inner", "mask_source", "follows"),
+                when(inner="reshape", mask_source="masking", follows="rnn"),
+            ),
         ],
         "gate": [
             Goal(2, among=CHEAP),

@@ -176,6 +176,31 @@ ON_KERAS_3 = {
     "dropout_draws_are_independent": Fault(
         "dropout,layer=lstm,dropout=both", "keras.layers.LSTMCell.call", "dp_mask[1]", "dp_mask[0]"
     ),
+    "exported_outputs": Fault(
+        "exports,format=litert,signature=given", f"{CELL}.call", "h = ops.add(h, self.bias)", "pass"
+    ),
+    "exported_second_call": Fault(
+        "exports,stateful", f"{RNN}.call", "self_state.assign(state)", "pass"
+    ),
+    "exported_other_shape": Fault(
+        "exports,format=onnx,unknown=time",
+        f"{RNN}.call",
+        "sequences=sequences,",
+        "sequences=sequences[:, :4],",
+    ),
+    "exported_keeps_its_batch_size": Fault(
+        "exports,signature=given,stateful",
+        "keras.src.export.export_utils.make_tf_tensor_spec",
+        "shape = input_spec.shape",
+        "shape = (None, *input_spec.shape[1:])",
+    ),
+    # The layout of a weight changes, so a model still survives its own round trip.
+    "computes_the_same": Fault(
+        "stored_models,layer=lstm",
+        "keras.layers.Layer.load_own_variables",
+        'store[f"{i}"]',
+        'store[f"{i}"][()][..., ::-1]',
+    ),
     "dropout_masks": Fault(
         "dropout", f"{CELL}._create_dropout_mask", "rate=dropout_rate", "rate=dropout_rate / 2"
     ),

@@ -1,0 +1,1 @@
+"""Program text that runs exported files. See `define/snippets.py`."""
