@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from rnnconform.options import Options
+from rnnconform.reports.accounts import finding_lines
 from rnnconform.reports.errors import BadInput
-from rnnconform.reports.terminal import finding_lines
 from rnnconform.session.live import check_live, package_of
 from rnnconform.session.several import run_on
 from rnnconform.session.start import run_matrix

@@ -5,6 +5,7 @@ import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from rnnconform.reports.accounts import detail_lines
 from rnnconform.reports.results import Run
 from rnnconform.reports.text import printable
 
@@ -26,9 +27,15 @@ def annotated(run: Run) -> Iterator[None]:
 def workflow_commands(run: Run) -> Iterator[str]:
     """One line for each unexpected finding, which GitHub turns into an annotation."""
     for finding in [finding for finding in run.findings if finding.unexpected][:LIMIT]:
-        title = _escaped(finding.title).replace(":", "%3A").replace(",", "%2C")
-        message = f"{finding.symptom.text}\n{run.rerun(finding.case)}"
-        yield f"::error title={title}::{_escaped(message)}"
+        properties = {"title": finding.title}
+        if place := finding.symptom.place:
+            properties |= {"file": place.file, "line": str(place.line)}
+        listed = ",".join(
+            f"{name}={_escaped(text).replace(':', '%3A').replace(',', '%2C')}"
+            for name, text in properties.items()
+        )
+        lines = [finding.symptom.text, *detail_lines(finding), run.rerun(finding.case)]
+        yield f"::error {listed}::" + _escaped("\n".join(lines))
 
 
 def _escaped(text: str) -> str:

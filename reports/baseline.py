@@ -24,7 +24,7 @@ class Baseline:
     """An earlier run, and the known faults that its Keras had."""
 
     def __init__(self, run: Run, hidden: Iterable[HiddenFault] = ()) -> None:
-        self.revision = run.revision
+        self.run, self.revision = run, run.revision
         self.results = {result.key: result for result in run.results}
         self.seen_faults = known_in(run.results)
         self.hidden_faults = {

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from xml.etree.ElementTree import Element, SubElement, tostring
 
+from rnnconform.reports.accounts import evidence_lines
 from rnnconform.reports.results import Result, Run
 from rnnconform.reports.templates import labels
 from rnnconform.reports.text import printable
@@ -21,15 +22,22 @@ def document(runs: Sequence[Run]) -> bytes:
                 tag, message = _verdict(result)
                 counts[tag] += 1
                 inner = SubElement(case, tag, message=printable(message))
-                inner.text = None if tag == "skipped" else printable(run.rerun(result.id))
+                inner.text = None if tag == "skipped" else printable(_body(result, run))
         if run.status == 2:  # or a reader of this file alone would see a pass
             case = SubElement(suite, "testcase", classname="rnnconform", name="verdict")
             SubElement(case, "error", message=printable(run.verdict))
             counts["error"] += 1
         totals = {"failures": counts["failure"], "errors": counts["error"], "tests": len(suite)}
         totals["skipped"] = counts["skipped"]
+        suite.set("time", str(run.seconds))
         suite.attrib |= {key: str(count) for key, count in totals.items()}
     return tostring(root, "utf-8", xml_declaration=True)
+
+
+def _body(result: Result, run: Run) -> str:
+    lines = [line for each in result.symptoms[:3] for line in (each.text, *evidence_lines(each))]
+    lines += [f"Keras warned: {warning}" for warning in result.warnings[:2]]
+    return "\n".join([*lines, f"Rerun: {run.rerun(result.id)}"])
 
 
 def _verdict(result: Result) -> tuple[str, str]:

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterable, Sequence
 
+from rnnconform.reports.accounts import fenced
 from rnnconform.reports.features import FEATURES, STATES, Standing, Table
-from rnnconform.reports.results import Run
+from rnnconform.reports.results import Finding, Run
 from rnnconform.reports.templates import labels, tally, unmeasured_notice
 from rnnconform.reports.text import counted, markdown
 
 SHOWN = 5
+LONGEST_SCRIPT = 8000  # characters; a comment on GitHub may have 65,536
 
 
 def summary(runs: Sequence[Run], remarks: Sequence[str] = ()) -> str:
@@ -20,12 +22,7 @@ def summary(runs: Sequence[Run], remarks: Sequence[str] = ()) -> str:
         if unexpected:
             details += ["", f"### Unexpected on {markdown(name)}", ""]
         for finding in unexpected[:SHOWN]:
-            size = counted(len(finding.results), "result")
-            details += [
-                f"- **{markdown(finding.title[:200])}** ({size})",
-                f"  - {markdown(finding.symptom.text[:200])}",
-                f"  - Rerun: {markdown(run.rerun(finding.case)[:600])}",
-            ]
+            details += _account(finding, run)
         details += [f"- and {len(unexpected) - SHOWN} more"] * (len(unexpected) > SHOWN)
         details += _caveats(run, name)
     if len(runs) == 1:
@@ -33,15 +30,36 @@ def summary(runs: Sequence[Run], remarks: Sequence[str] = ()) -> str:
         known = sum(not f.unexpected and f.is_fault for f in run.findings)
         details += [
             "",
-            f"Known faults: {known}. Fixed: {len(run.fixed)}. Stale rules: {len(run.stale)}. "
-            f"{run.coverage.text}. Command: {markdown(run.command[:600])}",
+            f"Known faults: {known}. Stale rules: {len(run.stale)}. {run.coverage.text}.",
+            *fenced(run.command[:600], "sh"),
         ]
     return "\n".join([*lines, *details, ""])
+
+
+def _account(finding: Finding, run: Run) -> list[str]:
+    """What is wrong, when and where, and how to see it again."""
+    lines = [f"**{markdown(finding.title[:200])}** ({counted(len(finding.results), 'result')})", ""]
+    lines += [f"- What: {markdown(text[:300])}" for text in finding.hits or [finding.symptom.text]]
+    facts = {"Expected": finding.claim, "When": finding.needs_text, "Why": finding.reason}
+    if place := finding.symptom.place:
+        facts["Where"] = f"{place.file}:{place.line}, in {place.function}"
+    facts |= {"First seen": finding.parting, "What to do": finding.workaround}
+    lines += [f"- {name}: {markdown(text[:300])}" for name, text in facts.items() if text]
+    lines += fenced(run.rerun(finding.case)[:600], "sh")
+    if finding.script and len(finding.script) < LONGEST_SCRIPT:
+        lines += ["<details><summary>Script</summary>", *fenced(finding.script, "python")]
+        lines += [*fenced(run.command_for_script, "sh")[1:], "</details>", ""]
+    return lines
 
 
 def _caveats(run: Run, name: str) -> list[str]:
     """What a verdict does not cover: checks that did not run, and faults excused on trust."""
     lines = []
+    for heading, titles in run.changes.items():
+        lines += ["", f"{markdown(heading)}: {counted(len(titles), 'fault')}.", ""]
+        lines += [f"- {markdown(title[:200])}" for title in titles]
+    for note in (note for result in run.results for note in result.notes):
+        lines += ["", markdown(note)]
     for gap in run.coverage.gaps:
         lines += ["", markdown(f"{name}: {gap}.")]
     trusted = [f for f in run.findings if f.unmeasured and f.is_fault and not f.unexpected]

@@ -38,6 +38,7 @@ Kind = Literal[
     "timeout",
 ]
 Nature = Literal["fault", "intended", "outside_contract"]
+_OPERATIONS = re.compile(r"keras/src/(ops|tree|utils|backend/\w+/(ops|numpy|core|nn|sparse))\b")
 OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
 DEVIATIONS: tuple[Outcome, ...] = ("wrong", "error", "crash", "timeout")
 
@@ -73,6 +74,15 @@ def is_release_in(target: Target, releases: str) -> bool:
     return release in SpecifierSet(releases)
 
 
+class Frame(Struct, frozen=True):
+    """One frame of a traceback. A file of Keras is named from the top of its checkout."""
+
+    file: str
+    line: int
+    function: str
+    code: str
+
+
 class Symptom(Struct, omit_defaults=True):
     """One way in which a check failed."""
 
@@ -89,6 +99,8 @@ class Symptom(Struct, omit_defaults=True):
     fingerprint: list[float] = []  # sums over what was seen, which move if any element does
     noise: float = 0.0  # how far rounding alone can move those sums
     by_chance: bool = False  # whether the numbers differ from run to run
+    frames: list[Frame] = []  # of an error, a crash or a hang, the outermost first
+    excerpt: list[str] = []  # the numbers around the first wrong one
     # These three are only for a user's model.
     layer: str = ""
     resembles: str = ""  # the id of the case of the matrix whose rules apply
@@ -98,6 +110,12 @@ class Symptom(Struct, omit_defaults=True):
     def manner(self) -> tuple[str, ...]:
         """Where and how the check failed, without any numbers."""
         return self.stage, self.kind, self.output, self.exception
+
+    @property
+    def place(self) -> Frame | None:
+        """The innermost frame that is not in one of Keras's operations, which only obey."""
+        deciding = [frame for frame in self.frames if not _OPERATIONS.search(frame.file)]
+        return (deciding or self.frames)[-1] if self.frames else None
 
     @property
     def void(self) -> bool:
@@ -169,6 +187,9 @@ class Finding(Struct):
     unmeasured: bool = False  # a rule excuses it on a release newer than any that was measured
     known: bool = False  # whether a rule names it
     workaround: str = ""
+    claim: str = ""  # what its check says must hold
+    parting: str = ""  # the first layer and step at which Keras and the reference differ
+    warnings: list[str] = []
     hits: list[str] = []  # in a user's model, each symptom that it causes
 
     @property
@@ -251,6 +272,10 @@ class Run(Struct):
     fixed: list[tuple[str, str]] = []
     problem: str = ""  # why the run stopped early
     command_for_case: str = "rnnconform run"  # with the options that one case needs
+    command_for_script: str = "python script.py"  # with what makes it import this target
+    changes: dict[
+        str, list[str]
+    ] = {}  # the titles of faults of the baseline, by what became of them
     revision: int = 0
     hidden: list[HiddenFault] = []
 

@@ -12,11 +12,12 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from rnnconform.reports.accounts import finding_lines
 from rnnconform.reports.annotations import annotated
 from rnnconform.reports.comparison import Comparison
 from rnnconform.reports.diff import Diff
 from rnnconform.reports.results import Finding, Result, Run
-from rnnconform.reports.templates import labels, tally, unmeasured_notice
+from rnnconform.reports.templates import tally, unmeasured_notice
 from rnnconform.reports.text import counted, printable
 
 SHOWN = 10
@@ -129,7 +130,9 @@ def _findings(console: Console, run: Run) -> None:
     _excused(console, "Not failing the run: what Keras never promised", outside, SHOWN)
     for title in run.stale:
         console.print(f"Stale rule, which explained nothing or whose cases pass: {title}")
-    _listed(console, "Fixed since the baseline", run.fixed)
+    for heading, titles in run.changes.items():
+        console.print(f"{heading} since the baseline: {counted(len(titles), 'fault')}")
+        console.print("\n".join(f"  {title}" for title in titles))
     unexpected = [finding for finding in run.findings if finding.unexpected]
     for finding in unexpected[:SHOWN]:
         show_finding(finding, run)
@@ -145,26 +148,11 @@ def _excused(console: Console, heading: str, findings: Sequence[Finding], limit:
         console.print("  ... and more in the report\n" if len(findings) > limit else "")
 
 
-def finding_lines(finding: Finding) -> list[str]:
-    """A finding's title, and then what a reader needs to know of it."""
-    lines = [f"{finding.label}, in {counted(len(finding.results), 'result')}"]
-    lines.append(f"{finding.check}: {finding.symptom.text}")
-    if finding.hits:
-        lines = ["This is a known fault of Keras, and it hits your model."] * finding.known
-        lines += [f"The {hit}." if not finding.symptom.exception else hit for hit in finding.hits]
-    lines.append(finding.reason)
-    lines.append(finding.workaround and f"What to do: {finding.workaround}")
-    lines.append(finding.source and f"source: {finding.source}")
-    if finding.needs:
-        lines.append(f"{'needs' if finding.shrunk else 'seen with'}: {finding.needs_text}")
-    return [f"[{finding.id}] {finding.title}", *(f"  {line}" for line in lines if line)]
-
-
 def show_comparison(comparison: Comparison, out: str | Path) -> None:
     """Prints each target's verdict side by side, and the worst as the last line."""
     console = _console()
     runs = comparison.runs
-    table = Table("", *labels(runs), box=box.SIMPLE_HEAD)
+    table = Table("", *(run.target.name for run in runs), box=box.SIMPLE_HEAD)
     if runs[0].is_of_a_model:
         for check in dict.fromkeys(result.check for run in runs for result in run.results):
             table.add_row(check, *(_outcome_of(check, run) for run in runs))
@@ -189,6 +177,7 @@ def show_finding(finding: Finding, run: Run, with_script: bool = False) -> None:
     console.print("\n".join(rest))
     console.print(f"  rerun: {run.rerun(finding.case)}\n")
     if with_script and finding.script:
+        console.print(f"Save the script as script.py, and run: {run.command_for_script}")
         print(finding.script)
     elif with_script:
         console.print("There is no script for this finding.")
@@ -198,19 +187,15 @@ def show_diff(diff: Diff, before: Run, after: Run) -> None:
     """Prints what changed between two runs, and the verdict as the last line."""
     console = _console()
     console.print(f"From {before.target.name} to {after.target.name}:")
-    worse = {result.key for result in diff.broken + diff.moved}
-    for finding in after.findings:
-        if count := len(worse.intersection(finding.results)):
-            console.print(_line(finding, count))
+    for heading, findings in diff.findings.listed:
+        _excused(console, f"{heading}: {len(findings)}", findings, len(findings))
     for title, results in [
         ("Passed before and not now", diff.broken),
         ("Deviate in another way", diff.moved),
-        ("Missing", diff.missing),
-        ("Fixed", diff.fixed),
         ("New and unexpected", [result for result in diff.added if result.unexpected]),
     ]:
         _listed(console, title, [result.key for result in results])
-    if diff.missing and after.complete:
+    if diff.missing:
         console.print("The runs had different cases. `run --baseline` replays a run's own.")
     verdicts = ["PASSED: nothing got worse", "FAILED: results got worse"]
     console.print([*verdicts, "NO VERDICT: results are missing, or show nothing"][diff.status])

@@ -9,6 +9,7 @@ import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from rnnconform.case.frames import frames_of
 from rnnconform.reports.results import Symptom
 from rnnconform.reports.text import core_message, message_of, printable
 
@@ -28,6 +29,7 @@ class Raised(Exception):
         self.error = error
         name = printable(type(error).__name__)
         self.symptom = Symptom(stage, "exception", exception=name, message=core_message(error))
+        self.symptom.frames = frames_of(error)
         super().__init__(self.symptom.text)
 
 
@@ -44,6 +46,8 @@ def blaming(stage: str) -> Iterator[None]:
     try:
         yield
     except Exception as error:
+        if any(type(link).__name__ in ("BdbQuit", "Exit") for link in _chain(error)):
+            raise KeyboardInterrupt from None  # the user has quit the debugger
         raise _blamed(stage, error) from error
 
 

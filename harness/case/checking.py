@@ -65,7 +65,7 @@ def _make_check(check: Check, subject: Subject[Any]) -> str:
     try:
         check.statement(subject)
     except Raised as raised:
-        subject.expect.record(raised.symptom)
+        subject.expect.record(raised.symptom, error=raised.error)
     except OurTrouble as trouble:
         return str(trouble)
     except Exception as error:

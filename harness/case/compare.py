@@ -76,6 +76,7 @@ def difference(got: Any, expected: Any, tolerance: float, drift: float = 0) -> S
         got=f"{got[at]:.6g}",
         expected=f"{expected[at]:.6g}",
         errors=grid.reshape(*grid.shape[:2], -1).max(-1)[:8, :12].round(4).tolist(),
+        excerpt=_excerpt(got, expected, errors > tolerance),
         fingerprint=_fingerprint(got),
         noise=max(tolerance + drift, SMALLEST_NOISE) * math.sqrt(terms_of_a_sum),
     )
@@ -94,6 +95,19 @@ def reproduces(imitated: Any, got: Any, tolerance: float, drift: float = 0) -> b
     if not clean.all() and np.isfinite(got).all():
         return False
     return not difference(got[clean], imitated[clean], tolerance, drift)
+
+
+def _excerpt(got: np.ndarray, expected: np.ndarray, is_wrong: np.ndarray) -> list[str]:
+    if not got.ndim:
+        return []
+    *row, column = np.argwhere(is_wrong)[0].tolist()
+    start = max(column - 2, 0)
+    end = min(start + 5, got.shape[-1])
+    index = ", ".join([*map(str, row), f"{start}:{end}"])
+    return [
+        f"{name:8} [{index}] = " + " ".join(f"{x:10.6g}" for x in array[tuple(row)][start:end])
+        for name, array in [("got", got), ("expected", expected)]
+    ]
 
 
 def _fingerprint(seen: np.ndarray) -> list[float]:

@@ -1,10 +1,14 @@
 """Random inputs, weights and masks, chosen so that a fault moves the numbers visibly."""
 
 from collections.abc import Sequence
+from contextvars import ContextVar
 
 import numpy as np
 
 PATTERNS = ("right", "left", "holes", "empty_row")
+WAVE = (0.5, -0.3, 0.8, 0.2, -0.6, 0.9, -0.4)
+# While a script is being written, a case is tried with data that takes less room.
+ROUND_NUMBERS = ContextVar("round numbers", default=False)
 
 
 def mask_pattern(pattern: str | None, rows: int, steps: int) -> np.ndarray:
@@ -37,10 +41,17 @@ def varied_mask(
 
 def random_input(random: np.random.Generator, *shape: int) -> np.ndarray:
     """Numbers of order one, never zero, and exact in every float type."""
-    return random.integers(4, 40, shape) * random.choice([-1, 1], shape) / 32
+    drawn = random.integers(4, 40, shape) * random.choice([-1, 1], shape) / 32
+    return wave(*shape) * np.sign(drawn.sum() or 1) if ROUND_NUMBERS.get() else drawn
 
 
 def random_weight(random: np.random.Generator, shape: Sequence[int]) -> np.ndarray:
     """Numbers that keep a gate's input of order one, and are short enough for a script."""
     scale = min(1, 1.3 / np.sqrt(np.prod(shape[:-1])))
-    return (random.uniform(-1, 1, tuple(shape)) * scale).round(4)
+    drawn = (random.uniform(-1, 1, tuple(shape)) * scale).round(4)
+    return wave(*shape) if ROUND_NUMBERS.get() else drawn
+
+
+def wave(*shape: int) -> np.ndarray:
+    """Round numbers, never zero, that a script can make in one line."""
+    return np.resize(WAVE, shape)

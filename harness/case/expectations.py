@@ -1,8 +1,11 @@
 """The comparisons that a check makes. Each failure is kept with a script that shows it."""
 
+import inspect
+import traceback
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from types import TracebackType
 from typing import Any
 
 import numpy as np
@@ -10,10 +13,12 @@ import numpy as np
 from rnnconform.case.blame import Raised, broke_while_raising
 from rnnconform.case.compare import Tolerance, difference, drift_of, reproduces
 from rnnconform.case.imitation import References
-from rnnconform.case.program import Program, literal
+from rnnconform.case.program import Program
 from rnnconform.case.reading import Expected, Reading, fixed
 from rnnconform.reports.results import Kind, Symptom
 from rnnconform.reports.text import printable
+
+SHOWN_NUMBERS = 6
 
 
 @dataclass
@@ -22,6 +27,7 @@ class Evidence:
 
     symptom: Symptom
     script: Callable[[], str]
+    error: BaseException | None = None  # with its traceback, for a debugger
 
 
 class Expectations:
@@ -60,9 +66,8 @@ class Expectations:
         if symptom:
             symptom.stage, symptom.output = reading.stage, reading.name
             symptom.like = self.references.name_mistakes(agrees)
-            self.record(
-                symptom, lambda: self._assertion(reading.expression, expected, limit, drift)
-            )
+            assertion = self._assertion(reading.expression, got, expected, limit + drift)
+            self.record(symptom, lambda: assertion)
 
     def each(self, listed: Reading, within: float | None = None) -> None:
         """The program's list has the reference's length, and then the reference's arrays."""
@@ -84,8 +89,8 @@ class Expectations:
         if symptom := difference(one, other, limit):
             symptom.stage, symptom.output = first.stage, first.name
             symptom.like = self.references.name_mistakes(agrees)
-            second_array = f"{self.to_numpy}({second.expression}).astype(float)"
-            self.record(symptom, lambda: self._closeness(first.expression, second_array, limit))
+            assertion = self._closeness(first.expression, second.expression, limit)
+            self.record(symptom, lambda: assertion)
 
     def equal(
         self, name: str, expression: str, expected: Any, kind: Kind, stage: str = "call"
@@ -148,16 +153,25 @@ class Expectations:
                 self.program.steps.append(f"{attempt}:\n    pass")
         else:
             self.program.steps.pop()
-            test = f"np.testing.assert_raises(Exception, exec, {statement!r}, globals())"
+            test = f"with np.testing.assert_raises(Exception):\n    {statement}"
             self.record(Symptom("call", "accepted", name, message="is not refused"), lambda: test)
 
-    def record(self, symptom: Symptom, assertion: Callable[[], str] = str) -> None:
+    def record(
+        self,
+        symptom: Symptom,
+        assertion: Callable[[], str] = str,
+        error: BaseException | None = None,
+    ) -> None:
         """Keeps a symptom. Its script is the program so far, and then the assertion."""
         symptom.output = printable(symptom.output)  # it may be the name of a user's weight
         symptom.layer = printable(symptom.layer)
         symptom.by_chance = self.references.is_by_chance(symptom.like)
         steps = len(self.program.steps)
-        self.evidence.append(Evidence(symptom, lambda: self.program.script(steps, assertion())))
+        self.evidence.append(
+            Evidence(
+                symptom, lambda: self.program.script(steps, assertion()), error or _failure(symptom)
+            )
+        )
 
     @contextmanager
     def resembling(self, case_id: str) -> Iterator[None]:
@@ -173,24 +187,48 @@ class Expectations:
         text = f"None if (_ := {expression}) is None else {self.to_numpy}(_)"
         return self.program.value(text, stage)
 
-    def _assertion(self, expression: str, expected: Any, limit: float, drift: float) -> str:
-        if expected is None:
-            return demand(f"{expression} is None", "this should be None")
-        lines = [
-            f"expected = {literal(np.asarray(expected, float))}",
-            demand(f"{expression} is not None", "this is missing"),
-            self._closeness(expression, "expected", limit, drift),
-        ]
-        return "\n".join(lines)
+    def _assertion(self, expression: str, got: Any, expected: Any, limit: float) -> str:
+        """Where one wrong row shows the fault, the rest of the reference's numbers are left out."""
+        if got is None or expected is None:
+            return demand(f"{expression} is {'None' if expected is None else 'not None'}")
+        got, expected = np.asarray(got).astype(float), np.asarray(expected).astype(float)
+        array = self._readable(expression)
+        if got.shape != expected.shape:
+            return f"np.testing.assert_equal(tuple({expression}.shape), {expected.shape})"
+        errors = np.nan_to_num(np.abs(got - expected) / (1 + np.abs(expected)), nan=np.inf)
+        worst = np.unravel_index(errors.argmax(), errors.shape)
+        kept = next(n for n in range(got.ndim + 1) if np.size(expected[worst[:n]]) <= SHOWN_NUMBERS)
+        array += str(list(map(int, worst[:kept]))) if kept else ""
+        size = 1 + abs(float(expected[worst]))
+        allowed = float(f"{max(limit, min(errors.max() / 4, 1e-3)) * size:.0e}")
+        numbers = np.round(
+            expected[worst[:kept]], 1 - int(np.floor(np.log10(allowed or 1)))
+        ).tolist()
+        return f"np.testing.assert_allclose({array}, {numbers}, atol={allowed})"
 
-    def _closeness(self, expression: str, other: str, limit: float, drift: float = 0) -> str:
-        return (
-            f"got = {self.to_numpy}({expression}).astype(float)\n"
-            f"np.testing.assert_equal(got.shape, {other}.shape)\n"
-            f"np.testing.assert_allclose(got, {other}, {limit}, {limit + drift}, equal_nan=False)"
-        )
+    def _closeness(self, one: str, other: str, limit: float) -> str:
+        arrays = f"{self._readable(one)}, {self._readable(other)}"
+        return f"np.testing.assert_allclose({arrays}, atol={10 * limit:g}, equal_nan=False)"
+
+    def _readable(self, expression: str) -> str:
+        """NumPy reads a tensor by itself, unless it is torch's or has no dtype of NumPy's."""
+        value = self.program.value(expression)
+        if "bfloat16" in str(getattr(value, "dtype", "")):
+            return f"{self.to_numpy}({expression}).astype(float)"
+        return f"{self.to_numpy}({expression})" if hasattr(value, "requires_grad") else expression
 
 
-def demand(condition: str, otherwise: str) -> str:
+def _failure(symptom: Symptom) -> AssertionError:
+    """An error whose traceback leads to the check, where a debugger can look at the subject."""
+    trace = None
+    for frame, line in traceback.walk_stack(inspect.currentframe()):
+        if frame.f_code.co_name == "_make_check":
+            break
+        if frame.f_code.co_filename != __file__:
+            trace = TracebackType(trace, frame, frame.f_lasti, line)
+    return AssertionError(symptom.text).with_traceback(trace)
+
+
+def demand(condition: str, otherwise: str = "") -> str:
     """Program text for an assertion that also holds under `python -O`."""
-    return f"if not ({condition}): raise AssertionError({otherwise!r})"
+    return f"np.testing.assert_({condition}{f', {otherwise!r}' if otherwise else ''})"

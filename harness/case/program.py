@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 
 from rnnconform.case.blame import PROGRAM_FILE_PREFIX, Raised, blaming
+from rnnconform.case.data import WAVE, wave
 
 
 class Program:
@@ -53,7 +54,8 @@ class Program:
         ]
         if any(re.search(r"\bscope\b", step) for step in steps):
             steps[:0] = ["import contextlib", "scope = contextlib.ExitStack()"]
-        return "\n".join(filter(None, ["import numpy as np", *steps, ending])) + "\n"
+        wave_text = f"wave = lambda *shape: np.resize(np.float32({list(WAVE)}), shape)"
+        return "\n".join(filter(None, ["import numpy as np", wave_text, *steps, ending])) + "\n"
 
     def _run(self, source: str, kind: str, stage: str) -> Any:
         with blaming(stage):
@@ -73,11 +75,29 @@ def literal(value: Any) -> str:
     if isinstance(value, list):
         return f"[{', '.join(map(literal, value))}]"
     if isinstance(value, np.ndarray | np.generic):
-        rounded = value
-        if value.dtype.kind == "f":  # to significant digits, since a value may be tiny
-            rounded = np.array(np.char.mod("%.12g", value.astype(float)), float)
-        return f"np.array({_with_named_floats(rounded.tolist())}, {value.dtype.name!r})"
+        return _array_text(np.asarray(value))
     return _with_named_floats(value) if isinstance(value, float) else repr(value)
+
+
+def _array_text(array: np.ndarray) -> str:
+    dtype = "" if array.dtype.name in ("float64", "bool", "int64") else f", {array.dtype.name!r}"
+    if array.dtype.kind != "f":
+        return f"np.array({array.tolist()}{dtype})"
+    waved, text = (
+        wave(*array.shape).astype(array.dtype),
+        f"wave({', '.join(map(str, array.shape))})",
+    )
+    text = {"float32": text, "float64": text}.get(array.dtype.name, f"{text}.astype({dtype[2:]})")
+    for sign, signed in ("", waved), ("-", -waved):
+        if array.size > 2 and np.array_equal(array, signed):
+            return sign + text
+        if array.ndim == 3 and array.shape[2] > 1:
+            real = np.asarray(array.any(-1))
+            if np.array_equal(array, signed * real[..., None]):
+                return f"{sign}{text} * np.array({real.astype(int).tolist()}{dtype})[..., None]"
+    digits = "%.7g" if array.dtype.itemsize <= 4 else "%.12g"  # significant, since one may be tiny
+    rounded = np.array(np.char.mod(digits, array.astype(float)), float)
+    return f"np.array({_with_named_floats(rounded.tolist())}{dtype})"
 
 
 def _with_named_floats(numbers: Any) -> str:

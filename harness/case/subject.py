@@ -88,6 +88,10 @@ class Subject(Generic[C]):
         self.backend.name_functions_after(case_id)
         self.value(self.keras.restart_names, "import")
 
+    def parting(self) -> str:
+        """A sentence on where Keras and the reference first differ, if the suite can tell."""
+        return ""
+
     def control(self) -> Self | None:
         """The same case with Keras's own code in place of the user's, if there is any."""
         return None

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from rnnconform.define.registry import suite_of
 from rnnconform.options import Options
-from rnnconform.reports import results, terminal
+from rnnconform.reports import accounts, results, terminal
 from rnnconform.reports.errors import BadInput, one_of, unknown
 from rnnconform.reports.results import Finding, Run
 from rnnconform.session.start import run_matrix
@@ -23,7 +23,10 @@ def main(given: Namespace, options: Options) -> int:
     explain = _explain_finding if FINDING_ID.fullmatch(given.id) else _explain_case
     run, findings = explain(given.id, options)
     for finding in findings:
-        terminal.show_finding(finding, run, with_script=True)
+        if given.form == "issue":
+            print(accounts.issue(finding, run))
+        else:
+            terminal.show_finding(finding, run, with_script=True)
     if not findings:
         print(f"{given.id} passes on {run.target.name}.", file=sys.stderr)
     return 1 if findings else 0

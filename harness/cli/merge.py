@@ -45,8 +45,17 @@ def merge(files: Sequence[Path]) -> Run:
         coverage=coverage(first.selection, first.target, found),
         stale=sorted({title for shard in shards for title in shard.stale} - used),
         fixed=[key for shard in shards for key in shard.fixed],
+        changes=_changes(shards, used),
         problem=next((shard.problem for shard in shards if shard.problem), ""),
     )
+
+
+def _changes(shards: Sequence[Run], still_seen: set[str]) -> dict[str, list[str]]:
+    """A fault that is gone from one shard may remain in another."""
+    merged: dict[str, list[str]] = {}
+    for heading, titles in (each for shard in shards for each in shard.changes.items()):
+        merged[heading] = sorted({*merged.get(heading, []), *titles} - still_seen)
+    return {heading: titles for heading, titles in merged.items() if titles}
 
 
 def _merged(findings: list[Finding]) -> list[Finding]:

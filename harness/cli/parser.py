@@ -43,12 +43,23 @@ def make_parser() -> Parser:
             metavar="VERSION[:BACKEND]",
             help="fetch this release of Keras, or tf_keras, and run on it; repeatable",
         )
+        each.add_argument("--pdb", action="store_true", help="debug each unexpected case")
+        each.add_argument(
+            "--tb", choices=["long", "short", "native"], help="print whole tracebacks"
+        )
         each.add_argument("-x", action="store_true", help="stop at the first unexpected case")
 
     command("plan", "print the cases of a run, and their coverage", options.PLAN)
 
     explain = command("explain", "shrink a deviation and print its script", options.EXPLAIN)
     explain.add_argument("id", metavar="ID", help="a case, CASE::CHECK, or a finding in --out")
+
+    explain.add_argument(
+        "--as",
+        dest="form",
+        choices=["script", "issue"],
+        help="print a script (the default), or Markdown for an issue",
+    )
 
     bisect = command("bisect", "name the commit that brought a finding", ["out", "timeout"])
     bisect.add_argument("id", metavar="FINDING", help="the id of a finding in --out")

@@ -24,6 +24,7 @@ class Check:
     main: bool = False  # whether it judges the numbers that the case exists for
     reads: Sequence[str] = ()  # what a call must give besides its outputs, such as "gradients"
     relies_on: Sequence[str] = ()  # checks that, if they raise, make this one raise too
+    is_relation: bool = False  # whether it compares Keras with itself
 
     @property
     def name(self) -> str:
@@ -138,13 +139,16 @@ def conformance(
     main: bool = False,
     reads: Sequence[str] = (),
     relies_on: Sequence[str] = (),
+    is_relation: bool = False,
 ) -> Callable[[Statement], Statement]:
     """Makes a function of a subject into a check of these suites' cases that meet `needs`."""
     _require_known(suites, [needs or {}, *unless])
 
     def register(statement: Statement) -> Statement:
         for suite in suites:
-            suite.checks.append(Check(statement, needs or {}, unless, main, reads, relies_on))
+            suite.checks.append(
+                Check(statement, needs or {}, unless, main, reads, relies_on, is_relation)
+            )
         return statement
 
     return register

@@ -45,6 +45,8 @@ def _of_symptom(symptom: Symptom, result: Result, rules: Sequence[Rule]) -> list
 
 
 def _shared_key(symptom: Symptom, result: Result) -> str:
+    if symptom.exception and (place := symptom.place):
+        return f"{symptom.exception} {place.file}:{place.line}"
     if symptom.exception:
         return f"{symptom.exception} {gist(symptom.message)}"
     if symptom.resembles or suite_of(result.id).for_models:

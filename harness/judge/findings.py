@@ -31,7 +31,12 @@ def findings_of(
             for cause in causes:
                 groups[cause.key, cause.key in new].setdefault(result.key, Member(result, cause))
     findings = [
-        _finding(list(members.values()), unexpected, judge, scripts.get(key))
+        _finding(
+            list(members.values()),
+            unexpected,
+            judge,
+            None if unexpected and judge.baseline else scripts.get(key),
+        )
         for (key, unexpected), members in groups.items()
     ]
     for result in results:
@@ -95,10 +100,18 @@ def _finding(members: list[Member], unexpected: bool, judge: Judge, script: str 
         result, rule = member.result, member.cause.rule
         before = judge.before(result)
         is_example = rule is not None and rule.example == result.id
-        return bool(before and before.symptoms), not is_example, result.id.count(","), result.id
+        is_costly = result.axes["mode"] != "eager", result.axes["suite"] != "layers"
+        return (
+            bool(before and before.symptoms),
+            not is_example,
+            *is_costly,
+            result.id.count(","),
+            result.id,
+        )
 
     result, cause = min(members, key=size)
     symptom, rule = cause.symptom, cause.rule
+    check = suite_of(result.id).check_named(result.check)
     finding = Finding(
         id=finding_id(cause.key, unexpected),
         title=title_of(symptom),
@@ -112,6 +125,8 @@ def _finding(members: list[Member], unexpected: bool, judge: Judge, script: str 
         reason=suite_of(result.id).advice(result.check),
         script=script,
         cause=cause.key,
+        claim=check.claim if check else "",
+        warnings=result.warnings,
     )
     if rule:
         finding.title, finding.reason, finding.needs = rule.title, rule.reason, rule.needs

@@ -45,12 +45,18 @@ def shrink(space: Space, case: Case, shows: Shows) -> Case:
 def needs(space: Space, case: Case, shows: Shows) -> dict[str, list[Value]]:
     """For each axis that could not go back to its default, the values that show the symptom."""
 
-    def shows_with(axis: Axis, value: Value) -> bool:
+    def shows_with(axis: Axis, value: Value) -> bool | None:
         other = space.neighbour(case, {axis.name: value})
-        return other == case or (not space.why_invalid(other) and shows(other))
+        return None if space.why_invalid(other) else other == case or shows(other)
 
     needed: dict[str, list[Value]] = {"suite": [space.name]}
     for axis in space.axes:
-        if case[axis] not in (axis.default, axis.smallest, None):
+        if (
+            axis.name == "layer" and case[axis] == axis.default
+        ):  # which is no more usual than the rest
+            showing = [value for value in axis.values if shows_with(axis, value) is not False]
+            if len(showing) <= len(axis.values) / 2:
+                needed[axis.name] = showing
+        elif case[axis] not in (axis.default, axis.smallest, None):
             needed[axis.name] = [v for v in axis.alternatives(case[axis]) if shows_with(axis, v)]
     return needed

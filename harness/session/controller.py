@@ -1,14 +1,19 @@
 """The pytest plugin of the controlling process. It gathers results and survives its workers."""
 
+import contextlib
+import tempfile
 import time
+from pathlib import Path
 from typing import Any
 
 import pytest
 from msgspec.structs import replace
 
+from rnnconform.case.frames import frames_in_dump
 from rnnconform.options import Options
 from rnnconform.plan.planner import Plan
 from rnnconform.reports import write
+from rnnconform.reports.accounts import evidence_lines
 from rnnconform.reports.errors import BadInput
 from rnnconform.reports.results import Outcome, Run, Symptom
 from rnnconform.reports.terminal import Progress
@@ -28,10 +33,13 @@ class Controller:
     def __init__(self, plan: Plan, options: Options, began: float) -> None:
         self.plan, self.options, self.began = plan, options, began
         self.job = Job.of(plan, options)
+        self.stacks = tempfile.TemporaryDirectory()
+        self.job.stacks = self.stacks.name
+        self.tracebacks: dict[str, str] = {}
         self.record = Record(plan, options)
         self.progress = Progress()
         self.any_started = False
-        self.started: dict[str, tuple[float, bool]] = {}  # when, and whether with the XLA cache
+        self.started: dict[str, tuple[float, messages.Started]] = {}
         self.retired_at: set[str] = set()  # the cases that a worker left for another
         self.tried_without_cache: set[str] = set()
         self.timeouts = 0
@@ -71,9 +79,11 @@ class Controller:
 
     def _receive(self, case_id: str, message: messages.Message | None) -> None:
         match message:
-            case messages.Started(target, cached):
+            case messages.Traced(text):
+                self.tracebacks[case_id] = text
+            case messages.Started(target):
                 self.plan.target, self.any_started = target, True
-                self.started[case_id] = time.monotonic(), cached
+                self.started[case_id] = time.monotonic(), message
             case messages.Checked(result):
                 self.record.add(result)
             case messages.Scripted(title, script):
@@ -85,6 +95,10 @@ class Controller:
             case messages.Refused(problem):
                 self._stop(problem)
 
+    def has_failed(self, case_id: str) -> bool:
+        """Whether something of this case is unexpected."""
+        return any(result.unexpected for result in self.record.of_case(case_id))
+
     def _conclude(self, case_id: str, report: pytest.TestReport) -> None:
         """Gives pytest's item the verdict of its checks."""
         results = self.record.of_case(case_id)
@@ -93,7 +107,10 @@ class Controller:
         if unexpected:
             lines = [f"{r.check}: {symptom.text}" for r in unexpected for symptom in r.symptoms[:3]]
             lines.append(f"Rerun: {self.record.empty_run().rerun(case_id)}")
-            report.outcome, report.longrepr = "failed", "\n".join(lines)
+            evidence = "\n".join(evidence_lines(unexpected[0].symptoms[0]))
+            lines += ["", self.tracebacks.pop(case_id, evidence)]
+            if not (report.failed and self.session.config.option.usepdb):
+                report.outcome, report.longrepr = "failed", "\n".join(lines)
         elif report.failed and "not_run" in outcomes:
             self.record.note_problem(f"{case_id} could not be run: {report.longreprtext[-300:]}")
         elif outcomes != {"pass"}:
@@ -117,23 +134,25 @@ class Controller:
         if case_id not in self.started:
             self._stop(f"the process died or hung while importing {self.plan.target.name}")
             return False
-        start, cached = self.started.pop(case_id)
+        start, worker = self.started.pop(case_id)
         # The message of its start took time to come.
         hung = time.monotonic() - start > 0.9 * self.job.timeout
         results = self.record.of_case(case_id)
-        if cached and not hung and any(map(self.job.cache_could_break, results)):
+        if worker.cached and not hung and any(map(self.job.cache_could_break, results)):
             self.job.cache = False  # for every worker that starts from now on
             self.tried_without_cache.add(case_id)
             return True
-        self._record_death(case_id, hung)
+        self._record_death(case_id, hung, Path(self.stacks.name, Path(worker.stack_file).name))
         return False
 
-    def _record_death(self, case_id: str, hung: bool) -> None:
+    def _record_death(self, case_id: str, hung: bool, stack_file: Path) -> None:
         outcome: Outcome = "crash"
         symptom = Symptom("call", "crash", message="crashed")
         if hung:
             outcome = "timeout"
             symptom = Symptom("call", "timeout", message=f"hung for {self.job.timeout:g} s")
+        with contextlib.suppress(OSError):
+            symptom.frames = frames_in_dump(stack_file.read_text(errors="replace"))
         owed = [result for result in self.record.of_case(case_id) if result.outcome == "not_run"]
         for blank in owed:
             self.record.add(replace(blank, outcome=outcome, symptoms=[symptom]))
@@ -152,6 +171,7 @@ class Controller:
     def finish(self, shrink: bool) -> Run:
         """Shrinks what is unexpected, writes the files, and gives the run."""
         self.progress.stop()
+        self.stacks.cleanup()
         if not self.any_started:
             nothing = "no case was run. All were deselected, or interrupted."
             raise BadInput(self.record.problem or nothing)

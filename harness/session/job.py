@@ -1,15 +1,23 @@
 """What another process needs to load the target and run cases on it."""
 
+import contextlib
+import contextvars
 import gc
+import os
 import pickle
 import sys
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+from rnnconform.case.blame import OurTrouble, Raised
 from rnnconform.case.checking import run_case
+from rnnconform.case.data import ROUND_NUMBERS
+from rnnconform.case.scripts.tidying import tidied
 from rnnconform.case.subject import Setting
 from rnnconform.define.registry import case_of, suite_of, suites
+from rnnconform.define.space import seed_of
 from rnnconform.judge.causes import causes_of
 from rnnconform.judge.rules import Rule, likely_mistakes
 from rnnconform.options import Options, UserCode
@@ -24,7 +32,7 @@ class Reproduction(NamedTuple):
 
     result: Result
     symptom: Symptom
-    script: str
+    script: Callable[[], str]
 
 
 @dataclass
@@ -41,6 +49,8 @@ class Job:
     cases: list[str]
     user_code: UserCode | None
     folders: list[str]  # where the user's own modules may be
+    wants_scripts: bool  # for known faults, which a run with a baseline has from there
+    stacks: str = os.devnull  # where a worker that crashes or hangs leaves its stack, with its pid
 
     @classmethod
     def of(cls, plan: Plan, options: Options) -> "Job":
@@ -57,6 +67,7 @@ class Job:
             cases=list(plan.cases),
             user_code=options.user_code,
             folders=[str(Path.cwd()), *sys.path],
+            wants_scripts=not options.baseline,
         )
 
     def encode(self) -> bytes:
@@ -99,5 +110,29 @@ class Job:
             for cause in causes_of(result, self.rules):
                 if cause.key == cause_key:
                     script = next(each.script for each in evidence if each.symptom is cause.symptom)
-                    return Reproduction(result, cause.symptom, script())
+                    return Reproduction(result, cause.symptom, script)
         return None
+
+    def script(
+        self, setting: Setting, case_id: str, check: str, cause_key: str, thorough: bool = False
+    ) -> str | None:
+        """A short script that has been seen to show this cause, with round numbers if they do."""
+        checked = suite_of(case_id).check_named(check)
+        for is_round in True, False:
+            context = contextvars.copy_context()
+            context.run(ROUND_NUMBERS.set, is_round)
+            again = context.run(self.reproduce, setting, case_id, check, cause_key)
+            claim = checked.claim if checked else ""
+            if again and (script := tidied(again.script(), again.symptom, claim, thorough)):
+                return script
+        return None
+
+    def parting(self, setting: Setting, case_id: str) -> str:
+        """Where Keras and the reference first differ in this case, as a sentence."""
+        suite = suite_of(case_id)
+        subject = suite.subject(
+            suite.space.parse_any(case_id), seed_of(case_id, self.seed), setting
+        )
+        with subject.program.scope, contextlib.suppress(Raised, OurTrouble):
+            return subject.parting()
+        return ""

@@ -17,6 +17,7 @@ class Started(Message):
 
     target: Target
     cached: bool  # whether this worker uses the XLA cache
+    stack_file: str
 
 
 class Checked(Message):
@@ -30,6 +31,12 @@ class Scripted(Message):
 
     title: str
     script: str
+
+
+class Traced(Message):
+    """The traceback of a failure, in the style of pytest's `--tb`."""
+
+    text: str
 
 
 class Inapplicable(Message):
@@ -46,7 +53,9 @@ class Refused(Message):
     problem: str
 
 
-_DECODER = msgspec.json.Decoder(Started | Checked | Scripted | Inapplicable | Retiring | Refused)
+_DECODER = msgspec.json.Decoder(
+    Started | Checked | Scripted | Traced | Inapplicable | Retiring | Refused
+)
 
 
 def send(item: pytest.Item, message: Message) -> None:

@@ -1,5 +1,6 @@
 """The results of a run so far, and the files that keep them."""
 
+import os
 import shlex
 import time
 from collections import defaultdict
@@ -14,6 +15,7 @@ from rnnconform.options import Options, arguments, shown
 from rnnconform.plan.coverage import coverage
 from rnnconform.plan.planner import Plan
 from rnnconform.reports import results, write
+from rnnconform.reports.diff import changes
 from rnnconform.reports.results import Result, Run
 from rnnconform.reports.text import core_message, printable
 
@@ -29,7 +31,9 @@ class Record:
         self.by_case: dict[str, dict[str, Result]] = defaultdict(dict)
         for blank in plan.blank_results():
             self.by_case[blank.id][blank.check] = blank
-        self.scripts: dict[str, str] = {}  # by the title of a known fault
+        earlier = plan.judge.baseline.run.findings if plan.judge.baseline else []
+        # By the title of a known fault.
+        self.scripts = {f.title: f.script for f in earlier if f.script and not f.unexpected}
         self.problem = ""  # why the run cannot be complete
         self.next_save: float | None = None
         write.rehearse(self.as_run(), self.out)
@@ -84,6 +88,10 @@ class Record:
             before = judge.before(result)
             if before and before.outcome != "pass" and result.outcome == "pass":
                 run.fixed.append(result.key)
+        if judge.baseline:
+            gone = changes(judge.baseline.run, run)
+            lists = {"Fixed": gone.fixed, "Not fixed, only hidden by another fault": gone.hidden}
+            run.changes = {name: [f.title for f in each] for name, each in lists.items() if each}
         return run
 
     def as_run(self) -> Run:
@@ -117,10 +125,22 @@ class Record:
             selection=self.plan.selection,
             command=_command(whole),
             command_for_case=_command(one_case),
+            command_for_script=self._script_command(whole),
             problem=core_message(self.problem),
             revision=results.REVISION,
             hidden=hidden_faults(self.plan.judge.rules),
         )
+
+    def _script_command(self, options: Options) -> str:
+        folders = [str(options.keras_src or ""), "." if options.factory else ""]
+        variables = {
+            "PYTHONPATH": os.pathsep.join(filter(None, folders)),
+            "KERAS_BACKEND": options.backend,
+            "TF_USE_LEGACY_KERAS": "1" if options.keras == "tf_keras" else "",
+        }
+        # A quoted ~ would not be expanded.
+        words = [f"{k}={shlex.quote(v)}".replace("='~/", "=~/'") for k, v in variables.items() if v]
+        return printable(" ".join([*words, "python script.py"]))
 
     def _results(self) -> list[Result]:
         return [result for own in self.by_case.values() for result in own.values()]

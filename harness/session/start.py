@@ -7,8 +7,8 @@ import signal
 import sys
 import threading
 import time
-from collections.abc import Generator, Iterator
-from dataclasses import replace
+from collections.abc import Generator, Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 from unittest import mock
@@ -24,8 +24,10 @@ from rnnconform.reports.errors import BadInput
 from rnnconform.reports.results import Run
 from rnnconform.reports.text import printable
 from rnnconform.session.controller import Controller
+from rnnconform.session.debugging import has_a_breakpoint
 from rnnconform.session.job import Job
 from rnnconform.session.worker import Worker
+from rnnconform.targets.discovery import find_target
 
 WORKER_BYTES = 2 << 30
 CASES_WORTH_A_WORKER = 8  # each worker pays for importing the framework
@@ -47,24 +49,35 @@ ISOLATING_VARIABLES = {
 }
 
 
+@dataclass(eq=False)
 class Caller:
     """A pytest plugin that only receives the run, when `run_matrix` started the session."""
 
+    is_silent: bool  # whether pytest prints nothing, and we show the progress
     run: Run | None = None
 
 
-def run_matrix(options: Options, workers: int | None = None, stop_early: bool = False) -> Run:
-    """Runs the matrix in a pytest session of its own, and writes its files."""
+def run_matrix(
+    options: Options,
+    workers: int | None = None,
+    stop_early: bool = False,
+    debugging: Sequence[str] = (),
+) -> Run:
+    """Runs the matrix in a pytest session of its own. `debugging` has pytest's --pdb or --tb."""
     words = [str(registry.folder() / "matrix.py"), f"--rootdir={registry.folder()}"]
-    words += [*ISOLATING_OPTIONS, *arguments(options, PYTEST_PREFIX)]
+    words += [*ISOLATING_OPTIONS, *arguments(options, PYTEST_PREFIX), "-qq", "--tb=no", *debugging]
     if workers is not None:
         if workers < 0:
             raise BadInput("-n cannot be negative.")
         words.append(f"-n{workers}")
     if stop_early:
         words.append("-x")
-    caller, chatter = Caller(), io.StringIO()
-    with mock.patch.dict(os.environ, ISOLATING_VARIABLES), contextlib.redirect_stdout(chatter):
+    is_silent = not (debugging or has_a_breakpoint(options, find_target(options)))
+    caller, chatter = Caller(is_silent), io.StringIO()
+    with (
+        mock.patch.dict(os.environ, ISOLATING_VARIABLES),
+        contextlib.redirect_stdout(chatter if is_silent else sys.stdout),
+    ):
         pytest.main(words, [caller])
     if not caller.run:
         raise BadInput(f"pytest did not start. {chatter.getvalue()}")
@@ -74,7 +87,7 @@ def run_matrix(options: Options, workers: int | None = None, stop_early: bool = 
 def around_session(config: pytest.Config) -> Generator[None, Any, int]:
     """Wraps pytest's own session, and gives the exit status."""
     if sent := getattr(config, "workerinput", None):
-        config.pluginmanager.register(Worker(Job.decode(sent["rnnconform"]), replaceable=True))
+        config.pluginmanager.register(Worker(Job.decode(sent["rnnconform"])))
         return (yield)
     plugins = config.invocation_params.plugins or ()
     caller = next((plugin for plugin in plugins if isinstance(plugin, Caller)), None)
@@ -82,12 +95,12 @@ def around_session(config: pytest.Config) -> Generator[None, Any, int]:
         began, options = time.monotonic(), _options_of(config)
         plan = make_plan(options)
         if config.option.collectonly:
-            config.pluginmanager.register(Worker(Job.of(plan, options)))
+            config.pluginmanager.register(Worker(Job.of(plan, options), lambda case_id: False))
             return (yield)
         with write.reserved(Path(options.out)):
             controller = Controller(plan, options, began)
-            _register(controller, config)
-            if caller:
+            _register(controller, config, bool(caller and caller.is_silent))
+            if caller and caller.is_silent:
                 controller.progress.start(plan.target.name, len(plan.cases))
             with _sigterm_interrupts():
                 status = yield
@@ -113,12 +126,13 @@ def _options_of(config: pytest.Config) -> Options:
     return replace(options, case=named) if named else options
 
 
-def _register(controller: Controller, config: pytest.Config) -> None:
+def _register(controller: Controller, config: pytest.Config, is_silent: bool) -> None:
     """Adds the controller, and either sets xdist up or adds a worker to this process."""
     config.pluginmanager.register(controller)
     option, case_count = config.option, len(controller.plan.cases)
     has_xdist = hasattr(option, "numprocesses")
-    if has_xdist and option.numprocesses is None and not (option.tx or option.usepdb):
+    is_open = has_xdist and option.numprocesses is None and not (option.tx or option.usepdb)
+    if is_open and (is_silent or not has_a_breakpoint(controller.options, controller.plan.target)):
         code = controller.options.user_code
         # Each worker would load the model and survey it again.
         option.numprocesses = 1 if code and code.is_model else _worker_count(case_count)
@@ -127,7 +141,7 @@ def _register(controller: Controller, config: pytest.Config) -> None:
         option.dist, option.distload, option.maxschedchunk = "load", False, 2
         option.maxworkerrestart = str(2 * case_count + psutil.cpu_count())
     else:
-        config.pluginmanager.register(Worker(controller.job))
+        config.pluginmanager.register(Worker(controller.job, controller.has_failed))
 
 
 def _worker_count(case_count: int) -> int:

@@ -1,7 +1,6 @@
 """Ends a process that hangs. It is a thread in C, so it also ends a hang in native code."""
 
 import faulthandler
-import os
 import sys
 import time
 from collections.abc import Iterator
@@ -14,12 +13,17 @@ SLOWEST_MODULE_SECONDS = 20  # TensorFlow's library, read from a cold disk
 class Watchdog:
     """Has one deadline at a time."""
 
-    def __init__(self) -> None:
-        self.stacks = Path(os.devnull).open("w")  # noqa: SIM115
+    def __init__(self, stack_file: str) -> None:
+        self.stacks = Path(stack_file).open("w")  # noqa: SIM115
         self.seconds = self.armed_at = 0.0
+
+    def catch_crashes(self) -> None:
+        """Makes an abort or a segfault write its stack too."""
+        faulthandler.enable(self.stacks, all_threads=False)
 
     def close(self) -> None:
         """Frees the file that the stacks would go to."""
+        faulthandler.disable()
         self.stacks.close()
 
     @contextmanager

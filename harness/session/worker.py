@@ -1,13 +1,16 @@
 """The pytest plugin of a process that runs cases. Each case is one item."""
 
+import faulthandler
 import os
-from collections.abc import Iterator
+import sys
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 import psutil
 import pytest
 
+from rnnconform.case import program
 from rnnconform.case.checking import run_case
 from rnnconform.case.subject import Setting
 from rnnconform.define.registry import suite_of
@@ -16,6 +19,7 @@ from rnnconform.judge.rules import Rule
 from rnnconform.reports.errors import BadInput
 from rnnconform.reports.text import printable
 from rnnconform.session import messages
+from rnnconform.session.debugging import BreakpointInAWorker, refuse_to_stop
 from rnnconform.session.job import Job
 from rnnconform.session.messages import send
 from rnnconform.session.watchdog import Watchdog
@@ -25,12 +29,15 @@ GROWTH_MB = 700  # frameworks never free what they compiled, so a worker that ha
 
 
 class Worker:
-    """Runs cases. It is `replaceable` unless it lives in the controlling process."""
+    """Runs cases. Only in the controlling process can it ask whether one `has_failed`."""
 
-    def __init__(self, job: Job, replaceable: bool = False) -> None:
-        self.job, self.replaceable = job, replaceable
+    def __init__(self, job: Job, has_failed: Callable[[str], bool] | None = None) -> None:
+        self.job, self.has_failed = job, has_failed
+        self.replaceable = replaceable = has_failed is None
         self.setting: Setting | None = None
-        self.watchdog = Watchdog()
+        is_local = Path(job.stacks).is_dir()  # a remote worker cannot leave a file for us
+        self.stack_file = str(Path(job.stacks, str(os.getpid()))) if is_local else os.devnull
+        self.watchdog = Watchdog(self.stack_file)
         # A rule's example gives the shortest script. Any case will do if that is not planned.
         self.needs_no_script = {rule.title for rule in job.rules if rule.example in job.cases}
         if not replaceable and xla_cache.can_break_a_case(job.target):
@@ -41,6 +48,9 @@ class Worker:
             return Matrix.from_parent(parent, path=file_path, worker=self)
         return None
 
+    def pytest_enter_pdb(self) -> None:
+        faulthandler.cancel_dump_traceback_later()
+
     def pytest_unconfigure(self) -> None:
         self.watchdog.close()
 
@@ -50,35 +60,57 @@ class Worker:
             if self.setting is None:
                 with self.watchdog.while_importing(self.job.timeout):
                     self.setting = self.job.load()
+                if self.replaceable:
+                    self.watchdog.catch_crashes()
+                    if os.getenv("PYTHONBREAKPOINT") != "0":
+                        sys.breakpointhook = refuse_to_stop
                 self.memory_limit = _megabytes() + GROWTH_MB
             if self.replaceable and _megabytes() > self.memory_limit:
                 send(item, messages.Retiring())
                 os._exit(0)
-            send(item, messages.Started(self.job.target, self.job.cache))
+            send(item, messages.Started(self.job.target, self.job.cache, self.stack_file))
             with self.watchdog.limit(self.job.timeout):
-                self._check(item, self.setting)
+                error = self._check(item, self.setting)
+            if error:
+                self._show(item, error)
+        except BreakpointInAWorker:
+            send(item, messages.Refused("breakpoint() was called in a worker. Run again with -n0."))
         except BadInput as error:
             send(item, messages.Refused(printable(error)))
 
-    def _check(self, item: pytest.Item, setting: Setting) -> None:
+    def _check(self, item: pytest.Item, setting: Setting) -> BaseException | None:
+        """Gives the first error, or failed comparison, that no rule explains."""
+        errors = []
         suite = suite_of(item.name)
         if not suite.subject.can_take(suite.space.parse(item.name), setting):
             send(item, messages.Inapplicable())
         first_to_show: dict[str, tuple[Rule, str]] = {}  # each known fault, and the check
-        for result, _ in run_case(item.name, setting):
+        for result, evidence in run_case(item.name, setting):
             causes = causes_of(result, self.job.rules)
             unexplained = result.trouble or not all(cause.rule for cause in causes)
             if unexplained and self.job.cache and self.job.cache_could_break(result):
                 os._exit(0)  # the controller hands the case to a worker that has no cache
             send(item, messages.Checked(result))
+            errors += [(not unexplained, each.error) for each in evidence]
             for cause in causes:
                 if cause.rule and not (cause.rule.unsupported or suite.for_models):
-                    first_to_show.setdefault(cause.key, (cause.rule, result.check))
-        for title, (rule, check) in first_to_show.items():
+                    _, earlier = first_to_show.get(cause.key, (None, "gradients"))
+                    if earlier == "gradients":  # whose script is the longest
+                        first_to_show[cause.key] = cause.rule, result.check
+        for title, (rule, check) in first_to_show.items() if self.job.wants_scripts else ():
             if item.name == rule.example or title not in self.needs_no_script:
                 self.needs_no_script.add(title)
-                if again := self.job.reproduce(setting, item.name, check, title):
-                    send(item, messages.Scripted(title, again.script))
+                if script := self.job.script(setting, item.name, check, title):
+                    send(item, messages.Scripted(title, script))
+        is_known, error = min(errors, key=lambda each: each[0], default=(True, None))
+        return error if (self.has_failed(item.name) if self.has_failed else not is_known) else None
+
+    def _show(self, item: pytest.Item, error: BaseException) -> None:
+        if item.config.option.usepdb:
+            raise error
+        if item.config.option.tbstyle != "no":
+            failure = item.repr_failure(pytest.ExceptionInfo.from_exception(error))
+            send(item, messages.Traced(printable(failure)))
 
 
 def _megabytes() -> int:
@@ -104,6 +136,10 @@ class CaseItem(pytest.Item):
 
     def runtest(self) -> None:
         self.parent.worker.run(self)
+
+    def _traceback_filter(self, excinfo: Any) -> Any:
+        """pytest's own frames, above the case, say nothing about a failure."""
+        return excinfo.traceback.cut(path=Path(program.__file__))
 
     def reportinfo(self) -> tuple[Path, None, str]:
         return self.path, None, self.name

@@ -61,8 +61,8 @@ class Gate:
     recurrent_bias: Array = 0.0
     input_dropout: Array = 1.0  # a mask, already divided by the share that it keeps
     state_dropout: Array = 1.0
-    input_product: Product = np.dot
-    state_product: Product = np.dot
+    input_product: Product = np.matmul  # which, unlike dot, need not copy a slice of a kernel
+    state_product: Product = np.matmul
 
     def of_input(self, x: Array) -> Array:
         """What the input adds to the gate."""

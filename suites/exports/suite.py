@@ -91,7 +91,10 @@ class Exported(Network[ExportCase]):
         if case.model == "subclass":
             self.do("model.built = False")  # so that its first call records its input's shape
         self.do(f"model({self.packed('inputs')})")
-        self.rewind()
+        if case.stateful and case.layer != "stack":  # which Keras 3 cannot reset
+            self.reset()
+        else:
+            self.rewind()
         given = formats.export_arguments(case.format, self.keras.generation)
         arguments = ["path", *(f"{name}={value!r}" for name, value in given.items())]
         if case.signature == "given":
@@ -104,8 +107,9 @@ class Exported(Network[ExportCase]):
             arguments.append("optimizations=[tf.lite.Optimize.DEFAULT]")
         if case.quantization == "int8":
             arguments.append("representative_dataset=lambda: [inputs_arrays]")
-        self.do("import tempfile\nfolder = scope.enter_context(tempfile.TemporaryDirectory())")
-        self.do(f"path = folder + '/{FORMATS[case.format].file}'")
+        self.do("import tempfile\nfolder = tempfile.TemporaryDirectory()")
+        self.do("scope.callback(folder.cleanup)")
+        self.do(f"path = folder.name + '/{FORMATS[case.format].file}'")
         with formats.telling_the_converter_apart():
             self.do(f"model.export({', '.join(arguments)})", "export")
         self.do(f"{RUNTIMES(f'open_{case.format}')}\nserve = open_{case.format}(path)", "runtime")

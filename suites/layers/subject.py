@@ -1,9 +1,12 @@
 """Writes and runs the program of a network: what makes the mask, the layer, and what follows it."""
 
+import bisect
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 from rnnconform.case import model
+from rnnconform.case.compare import difference
 from rnnconform.case.reading import Reading
 from rnnconform.case.subject import once
 from rnnconform.define import Snippets
@@ -221,6 +224,38 @@ class Network(Scenario[L]):
             kept_axes = mask.ndim
         axes = tuple(range(kept_axes, self.targets[index].ndim))
         return f"lambda y, p: {self.keras.mean}((y - {self.keras.cast}(p, y.dtype)) ** 2, {axes})"
+
+    def parting(self) -> str:
+        if self.case.time_major or type(self).make_reference is not Scenario.make_reference:
+            return ""
+        self.build()
+        steps = range(1, self.sizes.steps + 1)
+        first = bisect.bisect(steps, False, key=lambda length: bool(self._first_to_differ(length)))
+        if first == len(steps):
+            return "An eager call of the bare layers is right, so the two part after that."
+        layer = self.layout.blueprints[self._first_to_differ(steps[first])].class_name
+        return f"They first part in the {layer} layer, at step {steps[first]} of {len(steps)}."
+
+    def _first_to_differ(self, length: int) -> str:
+        """The name of the first layer that is wrong on so many steps, in an eager call."""
+        data, names = self.data.steps(slice(length)), self.program.names
+        upto_rnn = replace(self.reference, network=replace(self.reference.network, after=None))
+        trials = [
+            ("rnn", upto_rnn, lambda y: y),
+            ("follower", self.reference, names.get("follower")),
+        ]
+        for name, reference, names["follower"] in trials[
+            : 1 + ("follower" in self.layout.blueprints)
+        ]:
+            self.rewind()
+            self.bind_tensors("part", self.arrays(data))
+            self.do(f"given = {self.backend.flatten}(wire({self.packed('part')}))")
+            got = self.value(f"[{self.backend.numpy}(y) for y in given]")
+            pairs = zip(got, reference.call(data).outputs, strict=False)
+            if any(difference(one, other, self.tolerance.values) for one, other in pairs):
+                names["follower"] = trials[1][2]
+                return name
+        return ""
 
     # Readings.
 

@@ -25,6 +25,7 @@ from rnnconform.suites.own_model.suite import (
 from rnnconform.suites.own_model.tools import label
 
 SAMPLE_SIZE = 4096
+MASKED_LOSS = "layers,entry=evaluate,return_sequences,mask=right,loss=per_sequence"
 
 
 def at_real_steps(outputs: Arrays, masks: list[Any]) -> Arrays:
@@ -71,25 +72,16 @@ def layers_match_the_reference(examined: Examined) -> None:
     specimen = examined.specimen
     survey, right = specimen.surveyed
     examined.expect.comparisons += 1
-    effects: dict[int, str] = {}
     for layer, symptom in survey.symptoms:
-        if id(layer) not in effects:
-            is_alone = all(other is layer for other, _ in survey.symptoms)
-            wrong = (
-                specimen.actual
-                if is_alone
-                else specimen.run(specimen.arrays, specimen.new_survey(layer))
-            )
-            effects[id(layer)] = effect_of(wrong, right, specimen.tolerance_between_modes)
+        wrong = specimen.actual
+        if len(survey.symptoms) > 1:
+            wrong = specimen.run(specimen.arrays, specimen.new_survey((layer, symptom.output)))
+        symptom.effect = effect_of(wrong, right, specimen.tolerance_between_modes)
         # A known fault that cannot touch this model is no concern of its owner.
-        if effects[id(layer)] or not symptom.like:
-            symptom.effect = effects[id(layer)]
+        if symptom.effect or not symptom.like:
             examined.expect.record(symptom)
-    if error := specimen.actual.loss_error:
-        last = list(survey.compared.values())[-1]
-        error.symptom.resembles = resembling(
-            last, specimen.tools, entry="evaluate", mask="right", loss="per_sequence"
-        )
+    if error := specimen.actual.loss_error:  # it gave none without the outputs' masks
+        error.symptom.resembles = MASKED_LOSS
         examined.expect.record(error.symptom)
     examined.notes = [*_what_was_compared(specimen), *specimen.notes]
     examined.sample = _sample(specimen)
@@ -111,8 +103,10 @@ def _what_was_compared(specimen: Specimen) -> list[str]:
             f"Not compared, for lack of a reference or of a plain call: {', '.join(left)}."
         )
     if specimen.is_chaotic:
-        how = f"on the first {SHORT} steps" if comparable_batch(specimen) else "not at all"
-        notes.append(f"This model amplifies rounding, so modes and targets are compared {how}.")
+        how = (
+            f"compared on the first {SHORT} steps" if comparable_batch(specimen) else "not compared"
+        )
+        notes.append(f"This model amplifies rounding, so modes and targets are {how}.")
     return notes
 
 

@@ -12,6 +12,7 @@ from rnnconform.suites.own_model.checks import at_real_steps, effect, effect_of
 from rnnconform.suites.own_model.inputs import Arrays
 from rnnconform.suites.own_model.specimen import Outcome, Specimen
 from rnnconform.suites.own_model.suite import OWN_MODEL, Examined, makes_a_mask
+from rnnconform.suites.own_model.survey import MASK
 from rnnconform.suites.own_model.tools import label
 from rnnconform.suites.own_model.watching import Call, Watcher
 
@@ -48,7 +49,7 @@ def padding_changes_nothing(examined: Examined) -> None:
             if symptom.layer:
                 symptom.output, symptom.message = "mask", "is dropped, so padding is read"
         else:  # it is mended with the layers
-            _, cause = survey.symptoms[0]
+            cause = max((each for _, each in survey.symptoms), key=lambda each: each.output == MASK)
             symptom.like, symptom.resembles = cause.like, cause.resembles
         examined.expect.record(symptom)
         return

@@ -173,7 +173,7 @@ class Specimen:
                 outcome.loss_error = raised
         return outcome
 
-    def new_survey(self, left_wrong: Any = None) -> Survey:
+    def new_survey(self, left_wrong: tuple[Any, str] = (None, "")) -> Survey:
         """A watcher that judges and corrects each recurrent layer."""
         return Survey(self.tools, self.setting, self.stored, left_wrong)
 

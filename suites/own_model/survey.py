@@ -27,6 +27,8 @@ from rnnconform.suites.own_model.tools import Tools, label
 from rnnconform.suites.own_model.watching import Call
 from rnnconform.targets.generations import layers_in
 
+MASK = "output mask"
+
 
 @dataclass
 class Survey:
@@ -35,7 +37,10 @@ class Survey:
     tools: Tools
     setting: Setting
     stored: Mapping[str, Any]  # the file's configs, by the names of their layers
-    left_wrong: Any = None  # a layer whose errors are let through, to see what they do
+    left_wrong: tuple[Any, str] = (
+        None,
+        "",
+    )  # a layer and its error, let through to see what it does
     symptoms: list[tuple[Any, Symptom]] = field(default_factory=list)  # each with its layer
     compared: dict[int, Any] = field(default_factory=dict)  # the layers, by their ids
     is_busy: bool = False
@@ -52,7 +57,7 @@ class Survey:
             return call.proceed()
         self.is_busy = is_described  # whose parts are then judged with it
         try:
-            return call.proceed() if layer is self.left_wrong else trial.judged()
+            return trial.judged()
         finally:
             self.is_busy = False
 
@@ -109,7 +114,7 @@ class LayerTrial:
         found = self._wrong_values(references)
         values = expected.outputs if found else self.got
         if wrong_mask := difference(tools.mask_of(tensors[0]), expected.mask, 0):
-            wrong_mask.output, mask = "output mask", tools.mask_of(tensors[0])
+            wrong_mask.output, mask = MASK, tools.mask_of(tensors[0])
             wrong_mask.like = references.name_mistakes(
                 lambda other: reproduces(other.mask, mask, 0)
             )
@@ -120,7 +125,12 @@ class LayerTrial:
             survey.symptoms.append((self.layer, symptom))
         if not found or len(values) != len(tensors):
             return given
-        corrected = map(tools.like, tensors, values, expected.masks)
+        masks, (layer, error) = expected.masks, survey.left_wrong
+        if layer is self.layer and error == MASK:
+            masks = list(map(tools.mask_of, tensors))
+        elif layer is self.layer:
+            values = self.got
+        corrected = map(tools.like, tensors, values, masks)
         return tools.rebuilt(given, list(corrected))
 
     def described(self) -> Any:

@@ -138,9 +138,10 @@ def computes_the_same(model: Stored) -> None:
         f"""
         import importlib.resources, tempfile, zipfile
         files = importlib.resources.files("rnnconform.suites.stored_models") / "files"
-        folder = scope.enter_context(tempfile.TemporaryDirectory())
+        folder = tempfile.TemporaryDirectory()
+        scope.callback(folder.cleanup)
         with zipfile.ZipFile(files / "{case.written_by}.zip") as archive:
-            path = archive.extract("{stem_of(case)}{suffix}", folder)
+            path = archive.extract("{stem_of(case)}{suffix}", folder.name)
     """,
         "import",
     )

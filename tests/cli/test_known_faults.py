@@ -22,6 +22,10 @@ def test_whoever_mends_the_lost_mask_is_not_blamed_for_what_it_hid(cli, keras_co
         "A mask over steps is multiplied into a loss for each sequence",
     }
     assert cli("diff", "base/results.json", gated.out / "results.json").status == 0
+    assert "Fixed since the baseline: 1 fault\n  Recurrent layers do not hand" in gated.text
+    back = cli("diff", gated.out / "results.json", "base/results.json").text
+    assert "Not fixed, only hidden by another fault: 3" in back
+    assert "Fixed" not in back
 
 
 def test_a_frozen_plain_layer_is_tried_outside_the_fault_of_wrapped_ones(cli):

@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -57,13 +58,20 @@ def test_a_finding_is_shrunk_to_a_script_that_tells_the_two_apart(cli, keras_cop
     assert finding.case == "layers,layer=gru,reset_after=false,sizes=smallest"
     assert finding.needs["layer"] == ["gru", "gru_cell", "stack"]
     assert f"--case={finding.case}" in done.text
-    assert cli("explain", finding.id).stdout.strip() == finding.script.strip()
+    explained = cli("explain", finding.id)
+    assert explained.stdout.strip() == finding.script.strip()
     assert "rnnconform" not in finding.script
-    assert len(finding.script.splitlines()) < 45
+    assert len(finding.script.splitlines()) <= 15
     (tmp_path / "script.py").write_text(finding.script)
-    for path, status in [(str(keras_copy), 1), ("", 0)]:
-        env = os.environ | {"PYTHONPATH": path}
+    command = explained.text.partition("and run: ")[2].splitlines()[0]
+    env = os.environ | {"PATH": str(Path(sys.executable).parent), "PYTHONOPTIMIZE": "1"}
+    for line, status in [(command, 1), ("python script.py", 0)]:
         ran = subprocess.run(
-            [sys.executable, "-O", "script.py"], cwd=tmp_path, env=env, capture_output=True
+            line, shell=True, cwd=tmp_path, env=env, capture_output=True, text=True
         )
         assert ran.returncode == status
+        assert (str(keras_copy) in ran.stdout) == bool(status)
+    issue = cli("explain", finding.id, "--as", "issue").stdout
+    assert f"```python\n{finding.script}```" in issue
+    assert "Versions: keras 3.16.0 on tensorflow" in issue
+    assert "They first part in the GRU layer, at step 1 of 3." in issue

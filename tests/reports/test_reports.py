@@ -116,7 +116,7 @@ def test_markup_stays_text_in_markdown(hostile, tmp_path, name):
     assert (
         "&lt;img src=x onerror=alert(1)&gt;&lt;/script&gt;]]&gt; **bold** [a](b) `c` | @all" in html
     )
-    assert not any(tag in html for tag in ("<img", "<a ", "<code", "<strong>bold"))
+    assert not any(tag in html for tag in ("<img", "<a ", "<code>c", "<strong>bold"))
 
 
 def test_markup_stays_text_in_xml_and_annotations(hostile, tmp_path, monkeypatch, capsys):

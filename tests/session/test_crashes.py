@@ -1,6 +1,7 @@
 """Crashes, hangs and signals lose no result and give no pass."""
 
 import functools
+import re
 import signal
 import subprocess
 import sys
@@ -24,6 +25,9 @@ def test_every_check_of_a_crashing_case_gets_a_result(cli, keras_copy):
     assert len({result.id for result in done.run.results if result.outcome == "crash"}) == 5
     assert {result.outcome for result in done.run.results if result.id == "layers"} == {"pass"}
     assert set(done.run.counts) == {"pass", "crash"}
+    assert re.search(
+        r"keras/src/layers/rnn/gru.py:\d+ in call\n +__import__\('os'\).abort", done.text
+    )
 
 
 def test_a_worker_lost_after_its_last_check_gives_no_verdict(cli, keras_copy):
@@ -50,6 +54,7 @@ def test_hangs_in_native_code_time_out_and_then_stop_the_run(cli, keras_copy):
     assert (done.status, done.run.complete) == (1, False)
     assert len({result.id for result in done.run.results if result.outcome == "timeout"}) == 3
     assert done.run.counts["not_run"]
+    assert "PyDLL(None).sleep(1000)" in done.text
 
 
 @pytest.mark.parametrize("sent", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])

@@ -1,14 +1,12 @@
 """Each function opens a file, and gives a function from a list of arrays to a list of arrays."""
 
-import re
-
 import numpy as np
 
 
 def in_order(names, preferred=()):
-    if set(names) == set(preferred):
-        return preferred
-    return sorted(names, key=lambda name: re.sub(r"\d+", lambda n: n[0].zfill(9), name))
+    # Keras numbers what has no name, and the keys of a dict are flattened alphabetically.
+    ordered = sorted(names, key=lambda name: (name.rstrip("0123456789"), len(name), name))
+    return preferred if set(names) == set(preferred) else ordered
 
 
 def open_saved_model(path, input_names=()):
@@ -28,9 +26,7 @@ def open_saved_model(path, input_names=()):
 def open_onnx(path, input_names=()):
     import onnxruntime
 
-    options = onnxruntime.SessionOptions()
-    options.log_severity_level = 4
-    session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
+    session = onnxruntime.InferenceSession(path, providers=["CPUExecutionProvider"])
     dtypes = {each.name: each.type[7:-1] for each in session.get_inputs()}  # of "tensor(int32)"
     names = input_names if set(input_names) == set(dtypes) else list(dtypes)
 

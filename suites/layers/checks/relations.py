@@ -25,7 +25,7 @@ def with_one_more_padded_step(data: Batch, padding: float) -> Batch:
     return Batch(x, mask, data.states)
 
 
-@conformance(LAYERS, needs=when(EAGER, MASKED))
+@conformance(LAYERS, needs=when(EAGER, MASKED), is_relation=True)
 def padding_changes_nothing(model: Network) -> None:
     """One more padded step leaves the outputs at the other steps as they were."""
     plain = model.first_call()
@@ -37,7 +37,12 @@ def padding_changes_nothing(model: Network) -> None:
         model.expect.same(output.named("padded output"), plain[i])
 
 
-@conformance(LAYERS, needs=when(EAGER, stateful=(False, None)), unless=[when(sizes="one_row")])
+@conformance(
+    LAYERS,
+    needs=when(EAGER, stateful=(False, None)),
+    unless=[when(sizes="one_row")],
+    is_relation=True,
+)
 def rows_are_independent(model: Network) -> None:
     """A row gives the same outputs alone as it does in a batch."""
     together = model.first_call()
@@ -58,6 +63,7 @@ def rows_are_independent(model: Network) -> None:
         follows=("nothing", None),
     ),
     unless=[when(sizes="one_step")],
+    is_relation=True,
 )
 def split_equals_whole(model: Network) -> None:
     """A stateful layer ends on the same output whether a sequence comes in one call or in two."""
@@ -70,7 +76,7 @@ def split_equals_whole(model: Network) -> None:
         model.expect.same(output[end].named("continued output"), whole[i][end])
 
 
-@conformance(LAYERS, needs=when(EAGER, unroll=True))
+@conformance(LAYERS, needs=when(EAGER, unroll=True), is_relation=True)
 def unrolled_equals_looped(model: Network) -> None:
     """The same layer without `unroll` gives the same outputs."""
     unrolled = model.first_call()
