@@ -1,6 +1,7 @@
-"""Rewrites axes.md and known-faults.md from the code, and compatibility.md from a report folder."""
+"""Rewrites the pages and the schema that come from the code, and compatibility.md from a report."""
 
 import inspect
+import json
 import sys
 from collections.abc import Iterable
 from pathlib import Path
@@ -10,6 +11,7 @@ from rnnconform.define.axes import spelt
 from rnnconform.define.registry import every_suite
 from rnnconform.judge import rule_files
 from rnnconform.judge.rules import Rule
+from rnnconform.reports import results
 from rnnconform.reports.markdown import table
 from rnnconform.reports.text import markdown
 
@@ -102,6 +104,8 @@ if __name__ == "__main__":
     docs = Path(__file__).parent
     (docs / "axes.md").write_text(axes_and_checks())
     (docs / "known-faults.md").write_text(known_faults())
+    schema = json.dumps(results.schema(), indent=2) + "\n"
+    (docs.parent / "reports/results.schema.json").write_text(schema)
     for folder in sys.argv[1:]:
         marks = Path(folder, "compatibility.md").read_text()
         (docs / "compatibility.md").write_text(COMPATIBILITY + marks)

@@ -10,6 +10,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, nullcontext
 from typing import Any
 
+from absl.testing import parameterized
+
 from rnnconform.helpers import scopes, variants
 from rnnconform.targets.installed import FRAMEWORK
 
@@ -27,6 +29,7 @@ __all__ = [
     "keras_mode_combinations",
     "keras_model_type_combinations",
     "keras_tensor_combinations",
+    "parameterized",
     "times",
 ]
 

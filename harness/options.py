@@ -72,6 +72,9 @@ class Options:
     keras_src: str | Path | None = None
     rules: Sequence[str | Path] = ()
     baseline: str | Path | None = None
+    record: bool = False
+    changed: bool = False
+    extents: bool = False
     strict: bool = False
     timeout: float | None = None
     shrink_seconds: float = 60
@@ -119,6 +122,14 @@ class Options:
             raise BadInput(
                 "--strict fails on every fault, and --baseline on new ones. Give only one."
             )
+        if self.changed and not self.baseline:
+            raise BadInput("--changed needs a --baseline to carry results over from.")
+        if self.record and (self.changed or self.shard):
+            raise BadInput("--record needs a whole run, with no --changed and no --shard.")
+        if self.factory and (self.record or self.changed or self.extents):
+            raise BadInput(
+                "--record, --changed and --extents are for Keras, not for your own code."
+            )
         for name in OWN_CODE:
             if getattr(self, name) and not self.factory:
                 raise BadInput(
@@ -141,6 +152,12 @@ _HELP = {
     "keras_src": ("DIR", "test the Keras in this checkout or folder"),
     "rules": ("FILE", "more known faults, in TOML; repeatable"),
     "baseline": ("FILE", "replay the cases of this results.json, and fail on what changed"),
+    "record": ("", "also record which code of Keras each case runs, for a later --changed"),
+    "changed": (
+        "",
+        "run only the cases that an edit can affect, and carry the baseline's others over",
+    ),
+    "extents": ("", "also measure under which conditions each fault holds, for the table"),
     "strict": ("", "count known faults as unexpected"),
     "timeout": ("SECONDS", "the limit for one case (default 180, and 1800 on torch)"),
     "shrink_seconds": ("SECONDS", "the time allowed for shrinking findings (default 60)"),

@@ -5,6 +5,14 @@ import re
 from rnnconform.reports.results import Finding, Run, Symptom
 from rnnconform.reports.text import counted, markdown, printable
 
+NO_WORKAROUND = "No workaround is known."
+
+
+def fixed_in(finding: Finding) -> str:
+    """The release at which its rule's range ends, if it does."""
+    found = re.search(r"<(3\.[\d.]+)", finding.releases)
+    return found[1] if found else ""
+
 
 def evidence_lines(symptom: Symptom) -> list[str]:
     """The frames of an error, or the numbers around a wrong one."""
@@ -31,7 +39,9 @@ def finding_lines(finding: Finding) -> list[str]:
     if not finding.hits or (finding.symptom.frames and not finding.known):
         lines += [f"  {line}" for line in detail_lines(finding)]
     lines.append(finding.reason)
-    lines.append(finding.workaround and f"What to do: {finding.workaround}")
+    if finding.workaround or (finding.known and finding.hits):
+        lines.append(f"What to do: {finding.workaround or NO_WORKAROUND}")
+    lines.append(fixed_in(finding) and f"Keras {fixed_in(finding)} fixed it.")
     lines.append(finding.source and f"source: {finding.source}")
     if finding.needs:
         lines.append(f"{'needs' if finding.shrunk else 'seen with'}: {finding.needs_text}")

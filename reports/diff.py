@@ -72,6 +72,8 @@ class Diff:
         """The exit status of `rnnconform diff`."""
         if self.broken or self.moved or any(result.unexpected for result in self.added):
             return 1
+        if self.missing and self.findings.new:  # the plans differ, so findings must tell
+            return 1
         return 2 if self.missing or not self.judged else 0
 
 

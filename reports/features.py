@@ -1,23 +1,11 @@
-"""Features in users' words, and how each stands on a target."""
+"""The rows of the compatibility table: features in users' words, and the cases that use them."""
 
-import functools
-from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
-from rnnconform.reports.results import Finding, Result, Run, Value
+from rnnconform.reports.conditions import Condition
+from rnnconform.reports.results import Value
 
-Condition = Mapping[str, Sequence[Value]]
-STATES = {
-    "wrong": ("✗", "wrong result"),
-    "crash": ("☠", "crashes"),
-    "error": ("!", "raises"),
-    "accepts": ("○", "missing refusal"),
-    "unsupported": ("⊘", "unsupported"),
-    "unpromised": ("~", "not promised"),
-    "pass": ("✓", "works"),
-    "untested": ("?", "not tested"),
-}  # the worst first
 MASKS = ["right", "left", "holes", "empty_row"]
 MERGES = ["concat", "sum", "mul", "ave", "separate"]
 CONVOLUTIONS = ["conv1d", "conv2d", "conv3d"]
@@ -30,14 +18,24 @@ class Feature:
     group: str
     name: str
     when: Condition
-    # A finding is blamed on the feature if it needs the feature's value on each of these axes.
-    blamed_on: Sequence[str]
+
+    @property
+    def felt_through(self) -> Sequence[str]:
+        """The axes of a reader of masks, which any fault in a mask that is handed on touches."""
+        return [axis for axis in ("follows", "entry") if axis in self.when and "mask" in self.when]
+
+    def implies(self, axis: str, values: Sequence[Value]) -> bool:
+        """Whether every use of the feature has one of these values, so that they go unsaid."""
+        if axis == "return_sequences" and self.felt_through:
+            return True
+        own = set(self.when.get(axis, ()))
+        return bool(own) and (own <= set(values) or axis in ("bidirectional", "mask"))
 
 
 def _features(
     group: str, table: Mapping[str, Condition], **context: Sequence[Value]
 ) -> Iterator[Feature]:
-    return (Feature(group, name, {**context, **when}, list(when)) for name, when in table.items())
+    return (Feature(group, name, {**context, **when}) for name, when in table.items())
 
 
 def _composites(rnn: str, group: str) -> Iterator[Feature]:
@@ -46,7 +44,7 @@ def _composites(rnn: str, group: str) -> Iterator[Feature]:
         for place in "input", "state", "output", "constants":
             if (values, place) != ("convertible", "output"):
                 when = {"rnn": [rnn], "values": [values], "position": [place, "all"]}
-                yield Feature(group, f"{words.get(values, values)} {place}", when, ["rnn"])
+                yield Feature(group, f"{words.get(values, values)} {place}", when)
 
 
 STOCK = [
@@ -155,104 +153,3 @@ FEATURES = [
     *_features("Your cell", {"your cell": {"suite": ["own_cell"]}}),
     *_features("Your model", {"your model": {"suite": ["own_model"]}}),
 ]
-
-
-@dataclass
-class Standing:
-    """Of one feature on one target. The grid counts states by mode, model type and flag."""
-
-    grid: dict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
-    findings: dict[str, None] = field(default_factory=dict)
-
-    @property
-    def state(self) -> str:
-        """The worst state that any of its cases has."""
-        seen = {state for counts in self.grid.values() for state in counts}
-        return next(state for state in STATES if state in seen | {"untested"})
-
-    @property
-    def partly(self) -> bool:
-        """Whether the feature fails in some cases and works in others."""
-        return self.state != "pass" and any("pass" in counts for counts in self.grid.values())
-
-
-Table = dict[Feature, Standing]
-
-
-def state_of(finding: Finding) -> str:
-    """The key in STATES under which a finding is shown."""
-    renamed = {"timeout": "crash", "missing refusal": "accepts", "not promised": "unpromised"}
-    return renamed.get(finding.label, finding.label)
-
-
-def _blamed(finding: Finding, feature: Feature) -> bool:
-    """A value that the finding merely shared a case with is not to blame."""
-
-    smallest = finding.case.split(",")[1:] if finding.shrunk else []
-    # A smallest case must have some layer and some entry point, whichever would do.
-    needed = {word.partition("=")[0] for word in smallest} - {"layer", "entry"} | {*finding.needs}
-
-    def needs(axis: str) -> bool:
-        if axis in ("suite", "rnn"):  # these say what is under test
-            return True
-        if axis == "check":
-            return all(check in feature.when[axis] for _, check in finding.results)
-        if axis == "mask_source":  # to need any of several sources is to need a mask
-            return finding.needs.get(axis) == feature.when[axis]
-        return axis in needed or (axis == "mask" and "mask_source" in needed)
-
-    # What the layer hands on is felt by whatever reads it.
-    downstream = len(feature.blamed_on) > 1 and "mask" in feature.blamed_on
-    return needs("mask") if downstream else all(map(needs, feature.blamed_on))
-
-
-def standings(run: Run) -> Table:
-    """How each feature stands in this run."""
-    causes: dict[tuple[str, str], list[Finding]] = defaultdict(list)
-    for finding in run.findings:
-        for key in finding.results:
-            causes[key].append(finding)
-    blame = {
-        finding.id: {f for f in range(len(FEATURES)) if _blamed(finding, FEATURES[f])}
-        for finding in run.findings
-    }
-    cases: dict[str, list[Result]] = defaultdict(list)
-    for result in run.results:
-        if result.outcome != "not_run":
-            cases[result.id].append(result)
-    found = [Standing() for _ in FEATURES]
-    for results in cases.values():
-        axes = results[0].axes
-        cell = "/".join(str(axes.get(a, "")).lower() for a in ("mode", "model", "keras_tensors"))
-        shown = [finding for result in results for finding in causes.get(result.key, ())]
-        numbers = _features_of(axes)
-        # A fault that needs no feature of the case goes to its first, which is the layer.
-        owners = {f.id: blame[f.id].intersection(numbers) or numbers[:1] for f in shown}
-        for number in numbers:
-            standing, checks = found[number], FEATURES[number].when.get("check")
-            own = [result for result in results if result.check in checks] if checks else results
-            blamed = {f.id: f for f in shown if number in owners[f.id]}
-            standing.findings |= dict.fromkeys(blamed)
-            counts = standing.grid[cell]
-            for state in {state_of(f) for f in blamed.values()}:
-                counts[state] += 1
-            # A case that another fault spoilt shows nothing about this feature.
-            if own and all(result.outcome == "pass" for result in own):
-                counts["pass"] += 1
-    return dict(zip(FEATURES, found, strict=True))
-
-
-def _features_of(axes: Mapping[str, Value]) -> tuple[int, ...]:
-    """The numbers of the features that a case uses."""
-    ruled_out = frozenset[int]().union(*(_ruled_out(name, axes.get(name)) for name in _AXES))
-    return tuple(number for number in range(len(FEATURES)) if number not in ruled_out)
-
-
-_AXES = {axis for feature in FEATURES for axis in feature.when} - {"check"}
-
-
-@functools.cache  # a report may hold a hundred thousand cases
-def _ruled_out(axis: str, value: Value | None) -> frozenset[int]:
-    """The numbers of the features that need another value on this axis."""
-    numbered = enumerate(FEATURES)
-    return frozenset(n for n, feature in numbered if value not in feature.when.get(axis, [value]))

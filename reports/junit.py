@@ -18,7 +18,7 @@ def document(runs: Sequence[Run]) -> bytes:
         for result in run.results:
             names = {"classname": printable(result.id), "name": printable(result.check)}
             case = SubElement(suite, "testcase", names, time=str(result.seconds))
-            if result.outcome != "pass":
+            if result.outcome != "pass" or result.carried:
                 tag, message = _verdict(result)
                 counts[tag] += 1
                 inner = SubElement(case, tag, message=printable(message))
@@ -44,4 +44,6 @@ def _verdict(result: Result) -> tuple[str, str]:
     if result.unexpected:
         tag = "failure" if result.outcome == "wrong" else "error"
         return tag, "; ".join(symptom.text for symptom in result.symptoms[:3])
+    if result.carried:
+        return "skipped", f"carried over from the baseline, where it was: {result.outcome}"
     return "skipped", f"{result.outcome}: {'; '.join(result.known)}".removesuffix(": ")

@@ -3,9 +3,10 @@
 from collections.abc import Iterable, Sequence
 
 from rnnconform.reports.accounts import fenced
-from rnnconform.reports.features import FEATURES, STATES, Standing, Table
+from rnnconform.reports.features import FEATURES
 from rnnconform.reports.results import Finding, Run
-from rnnconform.reports.templates import labels, tally, unmeasured_notice
+from rnnconform.reports.standings import NOT_MEASURED, STATES, Standing, Table
+from rnnconform.reports.templates import labels, short_labels, tally, unmeasured_notice
 from rnnconform.reports.text import counted, markdown
 
 SHOWN = 5
@@ -70,20 +71,36 @@ def _caveats(run: Run, name: str) -> list[str]:
 
 
 def compatibility(runs: Sequence[Run], tables: Sequence[Table]) -> str:
-    """A table for each group of features that some run tested."""
-    lines = []
-    for group in dict.fromkeys(feature.group for feature in FEATURES):
-        rows = [[f.name, *(_mark(t[f]) for t in tables)] for f in FEATURES if f.group == group]
-        if any(t[f].state != "untested" for t in tables for f in FEATURES if f.group == group):
-            lines += [*table([group, *map(markdown, labels(runs))], rows), ""]
+    """A table for each group of features that some run tested, and the conditions as notes."""
     legend = ", ".join(f"{sign} {words}" for sign, words in STATES.values())
+    lines = [
+        f"{legend}. A ✓ with notes works except in a corner. The notes say when a feature fails.",
+        "",
+    ]
     for run, name in zip(runs, labels(runs), strict=True):
-        lines += [markdown(f"- Not tested on {name}: {why}.") for why in run.coverage.not_tested]
-    return "\n".join([f"{legend}. (some): only in some cases.", "", *lines])
+        remarks = [NOT_MEASURED] * (run.extents is None and not run.selection.factory)
+        remarks += [f"Not tested: {why}." for why in run.coverage.not_tested]
+        remarks += ["Some results were carried over."] * any(each.carried for each in run.results)
+        lines += [f"- {markdown(name)}: {markdown(' '.join(remarks))}"] * bool(remarks)
+    notes: dict[str, int] = {}
+    for group in dict.fromkeys(feature.group for feature in FEATURES):
+        features = [feature for feature in FEATURES if feature.group == group]
+        if any(each[feature].grid for each in tables for feature in features):
+            rows = [[f.name, *(_mark(each[f], notes) for each in tables)] for f in features]
+            lines += ["", *table([group, *map(markdown, short_labels(runs))], rows)]
+    return "\n".join([*lines, "", *(f"{number}. {text}" for text, number in notes.items()), ""])
 
 
-def _mark(standing: Standing) -> str:
-    return STATES[standing.state][0] + " (some)" * standing.partly
+def _mark(standing: Standing, notes: dict[str, int]) -> str:
+    """The cell's sign, and the numbers of its notes, with those of plain use in bold."""
+    numbers: dict[int, str] = {}
+    for caveat in standing.caveats:
+        when = f"With {caveat.condition}: " if caveat.condition else ""
+        text = markdown(f"{when}{STATES[caveat.state][1]}. {caveat.title}.")
+        number = notes.setdefault(text[0].upper() + text[1:], len(notes) + 1)
+        numbers.setdefault(number, str(number) if caveat.is_corner else f"**{number}**")
+    sign = STATES[standing.summary()[0]][0]
+    return f"{sign} <sup>{' '.join(numbers.values())}</sup>" if numbers else sign
 
 
 def table(head: Sequence[str], rows: Iterable[Sequence[str]]) -> list[str]:

@@ -1,6 +1,7 @@
 """The stored form of a run: `results.json`."""
 
 import codecs
+import functools
 import re
 import shlex
 from collections import Counter
@@ -12,6 +13,7 @@ from msgspec import Struct
 from packaging.specifiers import SpecifierSet
 
 from rnnconform.reports.errors import BadInput
+from rnnconform.reports.reach import Reach
 from rnnconform.reports.storage import read_limited, write_atomically
 
 FORMAT = 1
@@ -68,6 +70,7 @@ class Target(Struct, frozen=True):
         return f"{self.package} {self.version}{commit} on {self.backend}{device}"
 
 
+@functools.cache
 def is_release_in(target: Target, releases: str) -> bool:
     """Whether the target's version lies in a range such as ">=3,<3.16"."""
     release = re.split(r"\.?[^\d.]", target.version)[0]  # a fork may add anything to it
@@ -159,11 +162,19 @@ class Result(Struct, omit_defaults=True, gc=False):
     trouble: str = ""  # an error of rnnconform or of the machine, which cut the check short
     notes: list[str] = []  # what the check does and does not cover
     sample: Sample | None = None
+    carried: bool = False  # it is the baseline's, since no code that its case runs has changed
 
     @property
     def key(self) -> tuple[str, str]:
         """What identifies the result within a run, and across runs."""
         return self.id, self.check
+
+
+def label_of(outcome: Outcome, symptom: Symptom, nature: Nature) -> str:
+    """An outcome in the words that reports use."""
+    if nature == "outside_contract":
+        return "not promised"
+    return "missing refusal" if symptom.kind == "accepted" else outcome
 
 
 class Finding(Struct):
@@ -187,6 +198,8 @@ class Finding(Struct):
     unmeasured: bool = False  # a rule excuses it on a release newer than any that was measured
     known: bool = False  # whether a rule names it
     workaround: str = ""
+    proof: str = ""  # a case that follows the workaround, if it passed in this run
+    releases: str = ""  # the range of those that have the fault, by its rule
     claim: str = ""  # what its check says must hold
     parting: str = ""  # the first layer and step at which Keras and the reference differ
     warnings: list[str] = []
@@ -195,9 +208,7 @@ class Finding(Struct):
     @property
     def label(self) -> str:
         """The outcome in the words that reports use."""
-        if self.nature == "outside_contract":
-            return "not promised"
-        return "missing refusal" if self.symptom.kind == "accepted" else self.outcome
+        return label_of(self.outcome, self.symptom, self.nature)
 
     @property
     def is_fault(self) -> bool:
@@ -241,6 +252,20 @@ class HiddenFault(Struct, frozen=True):
     keras: str  # the releases that have the other fault
 
 
+class Extent(Struct):
+    """Where a fault holds, as seen by changing one axis at a time from one of its cases."""
+
+    title: str
+    case: str
+    axes: dict[str, Value]  # of that case
+    needs: dict[str, list[Value]]  # for each axis on which not every value shows it, those that do
+    holds: dict[str, list[Value]]  # for each axis that was changed, the values that show it
+    label: str = ""
+    check: str = ""
+    output: str = ""  # that the symptom is in
+    hidden_by: str = ""  # if so, `needs` is its rule's, since nothing could be measured
+
+
 class Selection(Struct):
     """What was asked for. Shards of one run differ in `shard` alone."""
 
@@ -276,6 +301,10 @@ class Run(Struct):
     changes: dict[
         str, list[str]
     ] = {}  # the titles of faults of the baseline, by what became of them
+    baseline: str = ""  # the name of its target, if there was one
+    remark: str = ""  # why `--changed` could rule no case out
+    reach: Reach | None = None
+    extents: list[Extent] | None = None  # only if they were measured
     revision: int = 0
     hidden: list[HiddenFault] = []
 
@@ -301,7 +330,19 @@ class Run(Struct):
     @property
     def verdict(self) -> str:
         """The last line of the summary."""
-        return self._judgement()[1]
+        return self._judgement()[1] + self._carried_over()
+
+    def _carried_over(self) -> str:
+        ran = {
+            result.id
+            for result in self.results
+            if not result.carried and result.outcome != "not_run"
+        }
+        carried = {result.id for result in self.results if result.carried}
+        return (
+            f"; {len(ran)} cases ran, and {len(carried)} were carried over from the baseline"
+            * bool(carried)
+        )
 
     def _judgement(self) -> tuple[int, str]:
         if unexpected := sum(result.unexpected for result in self.results):
@@ -314,6 +355,11 @@ class Run(Struct):
             return 2, "NO VERDICT: no selected check passed; all are unsupported or known faults"
         part = " in shard {}/{}".format(*self.selection.shard) if self.selection.shard else ""
         return 0, f"PASSED: nothing unexpected{part}"
+
+
+def schema() -> dict[str, object]:
+    """What `results.schema.json` holds."""
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **msgspec.json.schema(Run)}
 
 
 class _Header(Struct):

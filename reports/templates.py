@@ -13,7 +13,9 @@ from rnnconform.reports.text import counted
 def tally(results: Sequence[Result]) -> str:
     """How many results have each outcome, in words."""
     counts = Counter(result.outcome for result in results)
-    return ", ".join(f"{counts[o]} {o.replace('_', ' ')}" for o in OUTCOMES if counts[o])
+    text = ", ".join(f"{counts[o]} {o.replace('_', ' ')}" for o in OUTCOMES if counts[o])
+    carried = sum(result.carried for result in results)
+    return f"{text} ({carried} of them carried over)" if carried else text
 
 
 def unmeasured_notice(run: Run, count: int) -> str:
@@ -32,6 +34,15 @@ def labels(runs: Sequence[Run]) -> list[str]:
         seen[name] += 1
         names.append(name if seen[name] == 1 else f"{name} ({seen[name]})")
     return names
+
+
+def short_labels(runs: Sequence[Run]) -> list[str]:
+    """Such as "3.16.0 jax", for the head of a column, unless two would be the same."""
+    names = [
+        run.target.name.removeprefix("keras ").replace(" on tensorflow", "").replace(" on ", " ")
+        for run in runs
+    ]
+    return names if len(set(names)) == len(names) else labels(runs)
 
 
 TEMPLATES = jinja2.Environment(

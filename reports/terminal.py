@@ -113,7 +113,7 @@ def summarise(run: Run, out: str | Path) -> None:
             console.print(note)
         if not run.is_of_a_model:
             console.print(f"Coverage: {run.coverage.text}")
-        for gap in run.coverage.gaps:
+        for gap in filter(None, [*run.coverage.gaps, run.remark]):
             console.print(gap)
         console.print(f"Report: {Path(out, 'report.html')}")
     sys.stdout.flush()

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from rnnconform.reports import html, junit, markdown, results
 from rnnconform.reports.errors import BadInput
-from rnnconform.reports.features import standings
 from rnnconform.reports.results import Run
+from rnnconform.reports.standings import standings
 from rnnconform.reports.storage import write_atomically
 from rnnconform.reports.templates import TEMPLATES, labels
 from rnnconform.reports.text import counted, printable

@@ -43,6 +43,7 @@ def first_bad_commit(finding_id: str, good: str, bad: str, options: Options) -> 
         # A clone that borrows the objects leaves nothing behind in the user's repository.
         clone, top = Path(folder, "keras"), _git(checkout, "rev-parse", "--show-toplevel")
         _git(Path(folder), "clone", "-q", "--shared", "--no-checkout", top, str(clone))
+        _inherit_promisors(checkout, clone)
         one_case = Options(
             case=[finding.case],
             keras_src=clone / _git(checkout, "rev-parse", "--show-prefix"),
@@ -83,6 +84,15 @@ def _alike(a: Symptom, b: Symptom) -> bool:
     if a.like:
         return bool(set(a.like.split("+")) & set(b.like.split("+")))
     return not b.like and same_kind(a, b)
+
+
+def _inherit_promisors(checkout: Path, clone: Path) -> None:
+    """A partial clone fetches what it lacks from its remote, and ours must be able to as well."""
+    for setting in _git(checkout, "config", "--local", "--list").splitlines():
+        if found := re.fullmatch(r"remote\.(.+)\.promisor=true", setting):
+            url = _git(checkout, "remote", "get-url", found[1])
+            _git(clone, "config", f"remote.lender-{found[1]}.url", url)
+            _git(clone, "config", f"remote.lender-{found[1]}.promisor", "true")
 
 
 def _commit(checkout: Path, revision: str) -> str:

@@ -45,6 +45,7 @@ def merge(files: Sequence[Path]) -> Run:
         coverage=coverage(first.selection, first.target, found),
         stale=sorted({title for shard in shards for title in shard.stale} - used),
         fixed=[key for shard in shards for key in shard.fixed],
+        extents=None,
         changes=_changes(shards, used),
         problem=next((shard.problem for shard in shards if shard.problem), ""),
     )

@@ -8,7 +8,7 @@ import numpy as np
 
 from rnnconform.helpers.models import get_model_from_layers
 from rnnconform.helpers.scopes import setting, should_jit_compile, should_run_eagerly
-from rnnconform.targets.installed import keras
+from rnnconform.targets.installed import FRAMEWORK, TARGET, keras
 
 Shape = Sequence[int | None]
 
@@ -85,8 +85,16 @@ def layer_test(
         require_shape("declared shape", declared.shape, expected_output_shape)
     output = predict(model)
     require_shape("output shape", output.shape, declared.shape)
+    given_shape = shape
+    if TARGET.generation == 2:  # whose layers are given a TensorShape
+        given_shape = FRAMEWORK.backend.tensor_spec(shape, dtype).shape
     with suppress(NotImplementedError):  # Keras 3 traces a layer that declares no shape
-        require_shape("output shape", output.shape, tuple(layer.compute_output_shape(shape)))
+        require_shape("output shape", output.shape, tuple(layer.compute_output_shape(given_shape)))
+    if TARGET.generation == 2:
+        signature = layer.compute_output_signature(FRAMEWORK.backend.tensor_spec(shape, dtype))
+        require_shape("output shape", output.shape, tuple(signature.shape))
+        real, promised = _name(output.dtype), _name(signature.dtype)
+        require("output dtype", real == promised, real, promised)
     if expected_output is not None:
         require_close(output, expected_output)
     with keras.utils.custom_object_scope({layer_cls.__name__: layer_cls, **(custom_objects or {})}):

@@ -57,7 +57,7 @@ def _model(
 
 
 def _real_like(symbols: Any) -> Any:
-    if isinstance(symbols, list):
+    if isinstance(symbols, list | tuple):
         return [_real_like(symbol) for symbol in symbols]
     program = Program()
     program.do(f"{FRAMEWORK.backend.header}\n{FRAMEWORK.keras.header}", "import")
@@ -84,7 +84,11 @@ def get_model_from_layers(
 ) -> Any:
     """A model that calls the layers one after another."""
     kind = {k: True for k, v in [("ragged", input_ragged), ("sparse", input_sparse)] if v}
-    symbol = keras.Input(tuple(input_shape), dtype=input_dtype, **kind) if input_shape else None
+    symbol = (
+        keras.Input(tuple(input_shape), dtype=input_dtype, **kind)
+        if input_shape is not None
+        else None
+    )
     model_type = model_type or get_model_type()
     return _model(model_type, lambda x: _through(model_layers, x), model_layers, symbol, name)
 
@@ -100,48 +104,14 @@ def get_multi_io_model(
         raise ValueError("A Sequential model cannot have two branches.")
     before, after = list(shared_input_branch or ()), list(shared_output_branch or ())
     a, b = list(branch_a), list(branch_b)
-    symbols = before.pop(0) if shared_input_branch else [a.pop(0), b.pop(0)]
+    pair = tuple if get_model_type() == "functional" else list  # as Keras 2's models have them
+    symbols = before.pop(0) if shared_input_branch else pair([a.pop(0), b.pop(0)])
 
     def wire(inputs: Any) -> Any:
         if shared_input_branch:
             inputs = [_through(before, inputs)] * 2
         elif isinstance(inputs, dict):
             inputs = inputs["input_1"], inputs["input_2"]
-        return _through(after, [_through(a, inputs[0]), _through(b, inputs[1])])
+        return _through(after, pair([_through(a, inputs[0]), _through(b, inputs[1])]))
 
     return _model(get_model_type(), wire, [*before, *a, *b, *after], symbols)
-
-
-def _mlp(model_type: str, num_hidden: int, num_classes: int, input_dim: int | None) -> Any:
-    layers = [
-        keras.layers.Dense(num_hidden, activation="relu"),
-        keras.layers.Dense(num_classes, activation="sigmoid" if num_classes == 1 else "softmax"),
-    ]
-    return get_model_from_layers(layers, (input_dim,) if input_dim else None, model_type=model_type)
-
-
-def get_small_mlp(num_hidden: int, num_classes: int, input_dim: int) -> Any:
-    """A classifier with one hidden layer, in the current type of model."""
-    return _mlp(get_model_type(), num_hidden, num_classes, input_dim)
-
-
-def get_small_sequential_mlp(
-    num_hidden: int, num_classes: int, input_dim: int | None = None
-) -> Any:
-    """That classifier as a Sequential model."""
-    return _mlp("sequential", num_hidden, num_classes, input_dim)
-
-
-def get_small_functional_mlp(num_hidden: int, num_classes: int, input_dim: int) -> Any:
-    """That classifier as a functional model."""
-    return _mlp("functional", num_hidden, num_classes, input_dim)
-
-
-def get_small_subclass_mlp(num_hidden: int, num_classes: int) -> Any:
-    """That classifier as a subclassed model."""
-    return _mlp("subclass", num_hidden, num_classes, None)
-
-
-def get_small_subclass_mlp_with_custom_build(num_hidden: int, num_classes: int) -> Any:
-    """That classifier as a subclassed model that takes its layers in `build`."""
-    return _mlp("subclass_custom_build", num_hidden, num_classes, None)

@@ -43,7 +43,18 @@ def decorator(variants: Variants, decorated: Any = NOTHING) -> Any:
             return [_marked(test, variants) for test in target]
         return _marked(target, variants)
 
-    return decorate if decorated is NOTHING else decorate(decorated)
+    is_absent = decorated is NOTHING or (decorated is None and not _is_expanding())
+    return decorate if is_absent else decorate(decorated)
+
+
+def _is_expanding() -> bool:
+    """Whether a None is what `parameterized.expand` has just given, and not the caller's own."""
+    try:
+        body = _class_body()
+    except TypeError:
+        return False
+    originals = [test.place_as for test in body.values() if hasattr(test, "place_as")]
+    return bool(originals) and originals[-1].__name__ not in body
 
 
 def _class_body() -> dict[str, Any]:

@@ -9,6 +9,7 @@ from rnnconform.define.registry import suite_of
 from rnnconform.judge.causes import Cause, causes_of
 from rnnconform.judge.verdicts import Judge
 from rnnconform.reports.baseline import CUT_SHORT
+from rnnconform.reports.conditions import is_corner
 from rnnconform.reports.results import Finding, Outcome, Result, Symptom, Value
 
 
@@ -43,13 +44,24 @@ def findings_of(
         if result.blocked_by:
             finding = next(f for f in findings if f.unexpected and result.blocked_by in f.results)
             finding.results.append(result.key)
+    spoilt = {result.id for result in results if result.outcome != "pass"}
+    proven = {result.id for result in results} - spoilt
+    for finding in findings:
+        finding.proof = finding.proof if finding.proof in proven else ""
     return ranked(findings)
 
 
 def ranked(findings: Iterable[Finding]) -> list[Finding]:
-    """The unexpected first; then silent wrong results; then those that touch most."""
+    """The unexpected first; then silent wrong results; then those in plain use; then the largest."""
     return sorted(
-        findings, key=lambda f: (not f.unexpected, f.label != "wrong", -len(f.results), f.id)
+        findings,
+        key=lambda f: (
+            not f.unexpected,
+            f.label != "wrong",
+            is_corner(f.needs),
+            -len(f.results),
+            f.id,
+        ),
     )
 
 
@@ -131,6 +143,7 @@ def _finding(members: list[Member], unexpected: bool, judge: Judge, script: str 
     if rule:
         finding.title, finding.reason, finding.needs = rule.title, rule.reason, rule.needs
         finding.known, finding.workaround = True, rule.workaround
+        finding.releases, finding.proof = rule.keras, rule.proof
         finding.nature, finding.source = rule.nature, rule.source
         finding.unmeasured = rule.is_unmeasured_on(judge.target)
         finding.shrunk = rule.example == result.id and script is not None

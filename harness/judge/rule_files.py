@@ -47,6 +47,7 @@ class _RuleTable(msgspec.Struct):
     symptom: Any
     reason: str = ""
     workaround: str = ""
+    proof: str = ""
     keras: str = ""
     backend: str | list[str] = []
     device: str = ""
@@ -146,6 +147,7 @@ def _rule(entry: Any, unsupported: bool, is_shipped: bool) -> Rule:
         when=when,
         spoils=spoils,
         example=table.example and _normal_id(table.example),
+        proof=table.proof and _normal_id(table.proof),
         confirmed=table.confirmed,
         nature=one_of("nature", table.nature, get_args(Nature)),
         source=table.source,

@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
+from msgspec.structs import replace
+
 from rnnconform.define import Case, Condition
 from rnnconform.reports.results import (
     HiddenFault,
@@ -53,6 +55,7 @@ class Rule:
     shipped: bool = False
     reason: str = ""
     workaround: str = ""
+    proof: str = ""  # the id of a case that follows the workaround, and passes
     keras: str = ""
     backends: Sequence[str] = ()
     device: str = ""
@@ -77,9 +80,20 @@ class Rule:
             and self.device in ("", target.device)
         )
 
+    def applies_to_a_release_like(self, target: Target) -> bool:
+        """Whether it is about any release of the target's generation, on its backend and device."""
+        releases = [f"{target.generation}.{minor}.0" for minor in range(40)]
+        return any(
+            self.applies(replace(target, version=each)) for each in [target.version, *releases]
+        )
+
     def is_unmeasured_on(self, target: Target) -> bool:
         """Whether the target is so new that the fault may have been fixed, and have come back."""
         return self.shipped and is_release_in(target, f">{NEWEST_MEASURED[target.generation]}")
+
+    def crashes(self, case: Case) -> bool:
+        """Whether the rule expects this case to end its process."""
+        return any(each.kind == "crash" for each in self.patterns) and case.meets(self.needs)
 
     def covers(self, result: Result) -> bool:
         """Whether the result's case and check are among those that the rule is about."""

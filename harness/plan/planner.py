@@ -1,8 +1,9 @@
 """Makes the plan of a run from its options: a tier's cases, named ones, or a baseline's."""
 
 import hashlib
+from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import msgspec
@@ -12,19 +13,21 @@ from rnnconform.define.axes import describe
 from rnnconform.define.registry import every_suite, suite_of
 from rnnconform.define.suite import TIERS
 from rnnconform.judge import rule_files
-from rnnconform.judge.rules import hidden_faults
+from rnnconform.judge.rules import Rule, hidden_faults
 from rnnconform.judge.verdicts import Judge
 from rnnconform.options import Options, UserCode
 from rnnconform.plan import shards
+from rnnconform.plan.affected import Everything, environment, unaffected
 from rnnconform.plan.restriction import parse_restriction, why_empty
 from rnnconform.plan.tiers import cases_of_tier
 from rnnconform.reports import results
 from rnnconform.reports.baseline import Baseline
 from rnnconform.reports.errors import BadInput, one_of
 from rnnconform.reports.results import Result, Run, Selection, Target
-from rnnconform.targets.discovery import find_target
+from rnnconform.targets.discovery import find_target, package_folder
 
 MAX_CASES = 100_000
+ALWAYS_RUN = 3
 
 
 @dataclass
@@ -35,6 +38,13 @@ class Plan:
     selection: Selection
     judge: Judge
     cases: dict[str, Case]
+    carried: set[str] = field(default_factory=set)  # the ids whose results stay the baseline's
+    remark: str = ""  # why `--changed` could carry none over
+
+    @property
+    def to_run(self) -> list[str]:
+        """The ids of the other cases, in order."""
+        return [case_id for case_id in self.cases if case_id not in self.carried]
 
     def blank_results(self) -> list[Result]:
         """One for every check that is owed, including those that only the baseline made."""
@@ -55,7 +65,10 @@ def make_plan(options: Options) -> Plan:
     """Raises BadInput for any option that is wrong, before anything slow has begun."""
     options.require_sound()
     target = find_target(options)
-    rules = rule_files.load([*rule_files.shipped(), *options.rules], target)
+    if options.record and target.backend == "torch":
+        raise BadInput("--record would change what torch.compile traces. Leave it out on torch.")
+    every_rule = rule_files.load([*rule_files.shipped(), *options.rules])
+    rules = [rule for rule in every_rule if rule.applies(target)]
     restriction, shard = parse_restriction(options.where), shards.parse(options.shard)
     selection = Selection(
         tier=one_of("tier", options.tier or "gate", TIERS),
@@ -85,7 +98,7 @@ def make_plan(options: Options) -> Plan:
         # Constraints change between releases, but what a baseline ran on such a target stays valid.
         cases = _named(replayed, target, only_gaps=_is_same_kind(earlier.target, target))
     else:
-        cases = cases_of_tier(target, selection, restriction, rules)
+        cases = cases_of_tier(target, selection, restriction, rules, _examples(every_rule, target))
     cases = {
         case_id: case
         for case_id, case in cases.items()
@@ -98,7 +111,43 @@ def make_plan(options: Options) -> Plan:
         raise BadInput(f"the baseline did not run {min(absent)}. Leave --baseline out.")
     judged_by = [list(cases), rules, [(key, result.outcome) for key, result in before.items()]]
     selection.digest = hashlib.sha256(msgspec.json.encode(judged_by)).hexdigest()[:16]
-    return Plan(target, selection, judge, shards.share(cases, *shard) if shard else cases)
+    plan = Plan(target, selection, judge, shards.share(cases, *shard) if shard else cases)
+    if judge.baseline:
+        _put_affected_first(plan, judge.baseline.run, options)
+    return plan
+
+
+def _put_affected_first(plan: Plan, earlier: Run, options: Options) -> None:
+    """Orders the cases so that a fault shows early. With `--changed`, it carries the rest over."""
+    try:
+        if not earlier.reach:
+            raise Everything("the baseline was made without --record")
+        if earlier.reach.environment != environment(plan.target, plan.judge.rules):
+            raise Everything("a version, another package, rnnconform or a rule has changed")
+        package = package_folder(plan.target.package, options.keras_src)
+        safe = unaffected(earlier.reach, package, plan.target.backend)
+    except Everything as why:
+        safe, plan.remark = set(), f"Every case ran, since {why}." * options.changed
+    if not earlier.reach:
+        return
+    seconds: dict[str, float] = defaultdict(float)
+    for result in earlier.results:
+        seconds[result.id] += result.seconds
+    order = sorted(plan.cases, key=lambda case_id: (case_id in safe, seconds[case_id]))
+    plan.cases = {case_id: plan.cases[case_id] for case_id in order}
+    if options.changed:
+        # Some always run, in case Keras no longer imports or calls a layer at all.
+        deviating = {result.id for result in earlier.results if result.outcome != "pass"}
+        passing = [case_id for case_id in order if case_id not in deviating]
+        always = sorted(passing, key=lambda case_id: not case_id.startswith("layers"))[:ALWAYS_RUN]
+        plan.carried = (safe & plan.cases.keys()) - {*always, order[0]}
+
+
+def _examples(rules: Iterable[Rule], target: Target) -> list[str]:
+    """Also those of other releases, so that any two runs on one backend can be compared."""
+    fitting = [rule for rule in rules if rule.applies_to_a_release_like(target)]
+    proofs = [rule.proof for rule in fitting if rule.applies(target)]
+    return list(filter(None, [*(rule.example for rule in fitting), *proofs]))
 
 
 def _is_same_kind(one: Target, other: Target) -> bool:

@@ -11,7 +11,11 @@ from rnnconform.reports.results import Selection, Target
 
 
 def cases_of_tier(
-    target: Target, selection: Selection, restriction: Condition, rules: Sequence[Rule]
+    target: Target,
+    selection: Selection,
+    restriction: Condition,
+    rules: Sequence[Rule],
+    examples: Sequence[str],
 ) -> dict[str, Case]:
     """Eager cases come first, and within those each suite's first cases, which cover most."""
     within = _without_suite(restriction)
@@ -19,6 +23,10 @@ def cases_of_tier(
     for suite in suites(for_users=bool(selection.factory)).values():
         if _allows(restriction, suite):
             cases = _cases_of_suite(suite, target, selection, within, rules)
+            if selection.tier != "smoke":
+                space = suite.space.on(target)
+                ours = [space.parse_any(each) for each in examples if suite_of(each) is suite]
+                cases += [case for case in ours if not space.why_invalid(case)]
             for place, case in enumerate(cases):
                 ranked.append(
                     (case.mode != "eager", place / len(cases), suite.space.id_of(case), case)
@@ -42,10 +50,6 @@ def _cases_of_suite(
     if suite.fused and target.device == "gpu":
         cases += cover(space, goals, {**suite.fused, **within}, avoid, selection.seed)
     cases += _cases_for_idle_checks(suite, space, cases, within, faulty)
-    if selection.tier != "smoke":
-        examples = [rule.example for rule in rules if rule.example]
-        ours = [space.parse_any(each) for each in examples if suite_of(each) is suite]
-        cases += [case for case in ours if not space.why_invalid(case)]
     return cases
 
 

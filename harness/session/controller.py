@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import pytest
+from _pytest.junitxml import LogXML
 from msgspec.structs import replace
 
 from rnnconform.case.frames import frames_in_dump
@@ -19,8 +20,10 @@ from rnnconform.reports.results import Outcome, Run, Symptom
 from rnnconform.reports.terminal import Progress
 from rnnconform.reports.text import printable
 from rnnconform.session import messages
+from rnnconform.session.extents import measure_extents
 from rnnconform.session.job import Job
 from rnnconform.session.record import Record
+from rnnconform.session.scheduling import scheduler_for
 from rnnconform.session.shrinking import shrink_findings
 from rnnconform.targets import xla_cache
 
@@ -33,8 +36,8 @@ class Controller:
     def __init__(self, plan: Plan, options: Options, began: float) -> None:
         self.plan, self.options, self.began = plan, options, began
         self.job = Job.of(plan, options)
-        self.stacks = tempfile.TemporaryDirectory()
-        self.job.stacks = self.stacks.name
+        self.scratch = tempfile.TemporaryDirectory()
+        self.job.scratch = self.scratch.name
         self.tracebacks: dict[str, str] = {}
         self.record = Record(plan, options)
         self.progress = Progress()
@@ -54,6 +57,18 @@ class Controller:
     @pytest.hookimpl(optionalhook=True)
     def pytest_xdist_node_collection_finished(self, ids: list[str]) -> None:
         self.record.keep_only({_case_of(nodeid) for nodeid in ids})
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_xdist_make_scheduler(self, config: pytest.Config, log: Any) -> Any:
+        return scheduler_for(config, log)
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        """A case that a worker left to another has a nameless entry in pytest's own JUnit file."""
+        for plugin in session.config.pluginmanager.get_plugins():
+            if isinstance(plugin, LogXML):
+                entries = plugin.node_reporters_ordered
+                entries[:] = [each for each in entries if "name" in each.to_xml().attrib]
 
     def pytest_collection_finish(self, session: pytest.Session) -> None:
         self.record.keep_only({_case_of(item.nodeid) for item in session.items})
@@ -79,6 +94,8 @@ class Controller:
 
     def _receive(self, case_id: str, message: messages.Message | None) -> None:
         match message:
+            case messages.Reached(keys, shared, files):
+                self.record.note_reach(case_id, keys, shared, files)
             case messages.Traced(text):
                 self.tracebacks[case_id] = text
             case messages.Started(target):
@@ -112,13 +129,17 @@ class Controller:
             if not (report.failed and self.session.config.option.usepdb):
                 report.outcome, report.longrepr = "failed", "\n".join(lines)
         elif report.failed and "not_run" in outcomes:
-            self.record.note_problem(f"{case_id} could not be run: {report.longreprtext[-300:]}")
+            crash = getattr(report.longrepr, "reprcrash", None)  # as from pytest-timeout
+            why = crash.message if crash else report.longreprtext[-300:]
+            self.record.note_problem(f"{case_id} could not be run: {why}")
         elif outcomes != {"pass"}:
             titles = dict.fromkeys(title for result in results for title in result.known)
             why = "; ".join(titles) or ("as in the baseline" if results else "does not apply")
             why = self.record.problem if "not_run" in outcomes else why
             report.outcome, report.longrepr = "skipped", (report.location[0], 0, printable(why))
-        self.progress.advance(len(self.record.by_case), unexpected=bool(unexpected))
+        self.progress.advance(
+            len(self.record.by_case) - len(self.plan.carried), unexpected=bool(unexpected)
+        )
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_handlecrashitem(self, crashitem: str, report: Any, sched: Any) -> None:
@@ -142,7 +163,7 @@ class Controller:
             self.job.cache = False  # for every worker that starts from now on
             self.tried_without_cache.add(case_id)
             return True
-        self._record_death(case_id, hung, Path(self.stacks.name, Path(worker.stack_file).name))
+        self._record_death(case_id, hung, Path(self.scratch.name, Path(worker.stack_file).name))
         return False
 
     def _record_death(self, case_id: str, hung: bool, stack_file: Path) -> None:
@@ -171,7 +192,7 @@ class Controller:
     def finish(self, shrink: bool) -> Run:
         """Shrinks what is unexpected, writes the files, and gives the run."""
         self.progress.stop()
-        self.stacks.cleanup()
+        self.scratch.cleanup()
         if not self.any_started:
             nothing = "no case was run. All were deselected, or interrupted."
             raise BadInput(self.record.problem or nothing)
@@ -179,6 +200,9 @@ class Controller:
         if shrink and run.complete and run.status == 1:
             write.save(run, self.record.out)  # the verdict is safe whatever happens next
             shrink_findings(run, self.job, self.options.shrink_seconds)
+        if self.options.extents and run.complete:
+            write.save(run, self.record.out)
+            run.extents = measure_extents(run, self.job)
         run.seconds = round(time.monotonic() - self.began, 1)
         write.everything(run, self.record.out)
         if any(map(self._is_explained, self.tried_without_cache)):

@@ -50,7 +50,10 @@ class Job:
     user_code: UserCode | None
     folders: list[str]  # where the user's own modules may be
     wants_scripts: bool  # for known faults, which a run with a baseline has from there
-    stacks: str = os.devnull  # where a worker that crashes or hangs leaves its stack, with its pid
+    records: bool = False
+    scratch: str = (
+        os.devnull
+    )  # a folder that the workers share, where one that dies leaves its stack
 
     @classmethod
     def of(cls, plan: Plan, options: Options) -> "Job":
@@ -64,9 +67,10 @@ class Job:
             seed=plan.selection.seed,
             timeout=options.timeout or default_timeout,
             rules=plan.judge.rules,
-            cases=list(plan.cases),
+            cases=plan.to_run,
             user_code=options.user_code,
             folders=[str(Path.cwd()), *sys.path],
+            records=options.record,
             wants_scripts=not options.baseline,
         )
 

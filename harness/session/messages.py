@@ -39,6 +39,14 @@ class Traced(Message):
     text: str
 
 
+class Reached(Message):
+    """The keys of what the case ran. The other lists hold only what is not told yet."""
+
+    keys: list[str]
+    shared: list[str]
+    files: list[str]
+
+
 class Inapplicable(Message):
     """The case means nothing for the user's layer."""
 
@@ -54,7 +62,7 @@ class Refused(Message):
 
 
 _DECODER = msgspec.json.Decoder(
-    Started | Checked | Scripted | Traced | Inapplicable | Retiring | Refused
+    Started | Checked | Scripted | Traced | Reached | Inapplicable | Retiring | Refused
 )
 
 

@@ -18,6 +18,17 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 
 @pytest.hookimpl(wrapper=True)
+def pytest_load_initial_conftests(early_config: pytest.Config) -> Generator[None, Any, Any]:
+    """pytest-cov decides now whether there will be workers, and we start some only later."""
+    early = early_config.known_args_namespace
+    is_open = getattr(early, "dist", "") == "no" and early.numprocesses is None
+    words = early.file_or_dir or early_config.getini("testpaths")
+    if is_open and any(_names_the_suites(early_config, word) for word in words):
+        early.dist = "load"
+    return (yield)
+
+
+@pytest.hookimpl(wrapper=True)
 def pytest_cmdline_main(config: pytest.Config) -> Generator[None, Any, Any]:
     """Takes charge of a session that names the suites."""
     if config.option.help or not any(_names_the_suites(config, word) for word in config.args):
@@ -29,7 +40,10 @@ def pytest_cmdline_main(config: pytest.Config) -> Generator[None, Any, Any]:
 
 def _names_the_suites(config: pytest.Config, word: str) -> bool:
     name = word.partition("::")[0]
-    if config.option.pyargs and name in ("rnnconform.suites", "rnnconform.suites.matrix"):
+    if config.known_args_namespace.pyargs and name in (
+        "rnnconform.suites",
+        "rnnconform.suites.matrix",
+    ):
         return True
     path = Path(config.invocation_params.dir, name)
     folder = path.parent if path.name == "matrix.py" else path

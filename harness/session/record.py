@@ -2,22 +2,28 @@
 
 import os
 import shlex
+import sys
 import time
 from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
+
+import msgspec
 
 from rnnconform.judge.findings import findings_of
 from rnnconform.judge.rules import hidden_faults
 from rnnconform.judge.stale import stale_rules
 from rnnconform.judge.verdicts import mark_blocked
 from rnnconform.options import Options, arguments, shown
+from rnnconform.plan.affected import environment, make_reach
 from rnnconform.plan.coverage import coverage
 from rnnconform.plan.planner import Plan
 from rnnconform.reports import results, write
 from rnnconform.reports.diff import changes
 from rnnconform.reports.results import Result, Run
 from rnnconform.reports.text import core_message, printable
+from rnnconform.targets.discovery import package_folder
+from rnnconform.targets.units import file_digests
 
 RERUN_OUT = f"{Options.out}-rerun"  # or reruns would push out the run that they came from
 SAVING_SHARE = 1 / 50  # of the run's time, at most, goes into keeping what is known so far
@@ -36,6 +42,16 @@ class Record:
         self.scripts = {f.title: f.script for f in earlier if f.script and not f.unexpected}
         self.problem = ""  # why the run cannot be complete
         self.next_save: float | None = None
+        for blank in [blank for case_id in plan.carried for blank in self.of_case(case_id)]:
+            if before := plan.judge.before(blank):
+                self.add(
+                    msgspec.structs.replace(before, carried=True, seconds=0.0, blocked_by=None)
+                )
+        self.package = package_folder(plan.target.package, options.keras_src)
+        self.digests = file_digests(self.package) if options.record else {}
+        self.ran: dict[str, list[str]] = {}
+        self.shared: set[str] = set()
+        self.imported: set[str] = set()
         write.rehearse(self.as_run(), self.out)
 
     def add(self, result: Result) -> None:
@@ -52,12 +68,21 @@ class Record:
         """The results of one case, made or not."""
         return list(self.by_case[case_id].values())
 
+    def note_reach(
+        self, case_id: str, keys: list[str], shared: list[str], files: list[str]
+    ) -> None:
+        """Keeps what a case has run of Keras."""
+        self.ran[case_id] = list(map(sys.intern, keys))
+        self.shared.update(shared)
+        self.imported.update(files)
+
     def note_problem(self, problem: str) -> None:
         """The first problem is the one that the verdict names."""
         self.problem = self.problem or problem
 
     def keep_only(self, case_ids: set[str]) -> None:
         """pytest's own -k and --deselect narrow the selection, and the results then say so."""
+        case_ids = case_ids | self.plan.carried
         if case_ids & self.by_case.keys() and not case_ids >= self.by_case.keys():
             self.by_case = {key: own for key, own in self.by_case.items() if key in case_ids}
             self.plan.selection.cases = list(self.by_case)
@@ -88,6 +113,11 @@ class Record:
             before = judge.before(result)
             if before and before.outcome != "pass" and result.outcome == "pass":
                 run.fixed.append(result.key)
+        if self.options.record and run.complete:
+            surroundings = environment(run.target, judge.rules)
+            run.reach = make_reach(
+                self.package, self.digests, surroundings, self.imported, self.shared, self.ran
+            )
         if judge.baseline:
             gone = changes(judge.baseline.run, run)
             lists = {"Fixed": gone.fixed, "Not fixed, only hidden by another fault": gone.hidden}
@@ -102,7 +132,7 @@ class Record:
 
     def empty_run(self) -> Run:
         """The run without its results, which is enough to tell how to run a case again."""
-        whole = self._portable_options()
+        whole, baseline = self._portable_options(), self.plan.judge.baseline
         one_case = replace(
             whole,
             tier=None,
@@ -115,6 +145,9 @@ class Record:
             real_compiler=self.plan.selection.real_compiler and not whole.factory,
             # A baseline may lack a shrunk case, and then a rule could excuse it.
             baseline=None,
+            record=False,
+            changed=False,
+            extents=False,
             strict=whole.strict or bool(whole.baseline),
         )
         return Run(
@@ -126,6 +159,8 @@ class Record:
             command=_command(whole),
             command_for_case=_command(one_case),
             command_for_script=self._script_command(whole),
+            baseline=baseline.run.target.name if baseline else "",
+            remark=printable(self.plan.remark),
             problem=core_message(self.problem),
             revision=results.REVISION,
             hidden=hidden_faults(self.plan.judge.rules),

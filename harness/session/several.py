@@ -1,6 +1,7 @@
 """`--on`: the same run on several targets, and one report of them all."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from rnnconform.options import Options
@@ -27,6 +28,8 @@ def run_on(
     if workers == 0:
         raise BadInput("--on needs a process for each Keras, so it cannot go with -n0.")
     options.require_sound()
+    if not options.factory:  # a report over targets is there to say when a feature fails
+        options = replace(options, extents=True, real_compiler=True)
     each_target = list(
         {each.out: each for each in (options_on(s, options) for s in specs)}.values()
     )

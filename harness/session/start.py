@@ -101,7 +101,7 @@ def around_session(config: pytest.Config) -> Generator[None, Any, int]:
             controller = Controller(plan, options, began)
             _register(controller, config, bool(caller and caller.is_silent))
             if caller and caller.is_silent:
-                controller.progress.start(plan.target.name, len(plan.cases))
+                controller.progress.start(plan.target.name, len(plan.to_run))
             with _sigterm_interrupts():
                 status = yield
             run = controller.finish(shrink=not config.option.maxfail)
@@ -129,7 +129,7 @@ def _options_of(config: pytest.Config) -> Options:
 def _register(controller: Controller, config: pytest.Config, is_silent: bool) -> None:
     """Adds the controller, and either sets xdist up or adds a worker to this process."""
     config.pluginmanager.register(controller)
-    option, case_count = config.option, len(controller.plan.cases)
+    option, case_count = config.option, len(controller.job.cases)
     has_xdist = hasattr(option, "numprocesses")
     is_open = has_xdist and option.numprocesses is None and not (option.tx or option.usepdb)
     if is_open and (is_silent or not has_a_breakpoint(controller.options, controller.plan.target)):
@@ -137,8 +137,10 @@ def _register(controller: Controller, config: pytest.Config, is_silent: bool) ->
         # Each worker would load the model and survey it again.
         option.numprocesses = 1 if code and code.is_model else _worker_count(case_count)
     if has_xdist and (option.numprocesses or option.tx):
-        # The other schedulers hand a crashing case to worker after worker.
-        option.dist, option.distload, option.maxschedchunk = "load", False, 2
+        if option.dist == "each":
+            raise BadInput("--dist each would give every result twice. Choose another.")
+        option.dist = "load" if option.dist == "no" else option.dist
+        option.maxschedchunk = 2
         option.maxworkerrestart = str(2 * case_count + psutil.cpu_count())
     else:
         config.pluginmanager.register(Worker(controller.job, controller.has_failed))

@@ -1,6 +1,7 @@
 """The pytest plugin of a process that runs cases. Each case is one item."""
 
 import faulthandler
+import gc
 import os
 import sys
 from collections.abc import Callable, Iterator
@@ -22,8 +23,10 @@ from rnnconform.session import messages
 from rnnconform.session.debugging import BreakpointInAWorker, refuse_to_stop
 from rnnconform.session.job import Job
 from rnnconform.session.messages import send
+from rnnconform.session.reaching import ReachKeeper
 from rnnconform.session.watchdog import Watchdog
 from rnnconform.targets import xla_cache
+from rnnconform.targets.discovery import package_folder
 
 GROWTH_MB = 700  # frameworks never free what they compiled, so a worker that has grown is replaced
 
@@ -35,8 +38,9 @@ class Worker:
         self.job, self.has_failed = job, has_failed
         self.replaceable = replaceable = has_failed is None
         self.setting: Setting | None = None
-        is_local = Path(job.stacks).is_dir()  # a remote worker cannot leave a file for us
-        self.stack_file = str(Path(job.stacks, str(os.getpid()))) if is_local else os.devnull
+        self.keeper: ReachKeeper | None = None
+        is_local = Path(job.scratch).is_dir()  # a remote worker cannot leave a file for us
+        self.stack_file = str(Path(job.scratch, str(os.getpid()))) if is_local else os.devnull
         self.watchdog = Watchdog(self.stack_file)
         # A rule's example gives the shortest script. Any case will do if that is not planned.
         self.needs_no_script = {rule.title for rule in job.rules if rule.example in job.cases}
@@ -59,7 +63,7 @@ class Worker:
         try:
             if self.setting is None:
                 with self.watchdog.while_importing(self.job.timeout):
-                    self.setting = self.job.load()
+                    self._load()
                 if self.replaceable:
                     self.watchdog.catch_crashes()
                     if os.getenv("PYTHONBREAKPOINT") != "0":
@@ -69,6 +73,7 @@ class Worker:
                 send(item, messages.Retiring())
                 os._exit(0)
             send(item, messages.Started(self.job.target, self.job.cache, self.stack_file))
+            assert self.setting
             with self.watchdog.limit(self.job.timeout):
                 error = self._check(item, self.setting)
             if error:
@@ -78,13 +83,31 @@ class Worker:
         except BadInput as error:
             send(item, messages.Refused(printable(error)))
 
+    def _load(self) -> None:
+        if self.job.records:
+            if self.job.target.package in sys.modules:
+                raise BadInput("--record must import Keras itself. Do not give -n0.")
+            package = package_folder(self.job.target.package, self.job.keras_src)
+            self.keeper = ReachKeeper(package, Path(self.job.scratch))
+        self.setting = self.job.load()
+        if self.keeper:
+            gc.unfreeze()  # or it could not find Keras's caches
+            self.setting.framework.backend.watch_rewriting(self.keeper.recorder.note_rewritten)
+            self.keeper.begin_case()
+            gc.freeze()
+
     def _check(self, item: pytest.Item, setting: Setting) -> BaseException | None:
         """Gives the first error, or failed comparison, that no rule explains."""
         errors = []
         suite = suite_of(item.name)
-        if not suite.subject.can_take(suite.space.parse(item.name), setting):
+        case = suite.space.parse(item.name)
+        would_end_the_run = not self.replaceable and any(r.crashes(case) for r in self.job.rules)
+        if would_end_the_run or not suite.subject.can_take(case, setting):
             send(item, messages.Inapplicable())
+            return None
         first_to_show: dict[str, tuple[Rule, str]] = {}  # each known fault, and the check
+        if self.keeper:
+            self.keeper.begin_case()
         for result, evidence in run_case(item.name, setting):
             causes = causes_of(result, self.job.rules)
             unexplained = result.trouble or not all(cause.rule for cause in causes)
@@ -97,6 +120,8 @@ class Worker:
                     _, earlier = first_to_show.get(cause.key, (None, "gradients"))
                     if earlier == "gradients":  # whose script is the longest
                         first_to_show[cause.key] = cause.rule, result.check
+        if self.keeper:
+            send(item, self.keeper.end_case(lambda: list(run_case(item.name, setting))))
         for title, (rule, check) in first_to_show.items() if self.job.wants_scripts else ():
             if item.name == rule.example or title not in self.needs_no_script:
                 self.needs_no_script.add(title)

@@ -77,6 +77,9 @@ class Backend:
         """
         raise NotImplementedError
 
+    def watch_rewriting(self, note: Callable[[Any], None]) -> None:
+        """From now on, `note` is given each function that runs in a rewritten form."""
+
     # Proving that a case ran in its mode.
 
     def current_mode(self) -> str:
@@ -100,6 +103,10 @@ class Backend:
         return True
 
     # What only TensorFlow has.
+
+    def tensor_spec(self, shape: Shape, dtype: str) -> Any:
+        """What Keras 2's `compute_output_signature` takes."""
+        raise NotImplementedError
 
     def behaves_as_v1(self) -> bool:
         """Whether TensorFlow 2's behaviour is turned off."""

@@ -1,7 +1,11 @@
 """How the program text for Keras 3 differs from that for Keras 2, with {} for an argument."""
 
+import sys
+import unittest
+from contextlib import AbstractContextManager, nullcontext
 from types import ModuleType
 from typing import Any
+from unittest import mock
 
 LAYERS_IN = "{}._flatten_layers()"  # a layer and all those inside it
 # Only Keras 2 has symbolic tensor types.
@@ -29,6 +33,16 @@ class Keras3:
     restart_names = "keras.src.utils.naming.reset_uids()"
     casts_given_state = True  # to the layer's dtype
     lists_a_lone_state = True  # in a stack, the state of a cell that has only one
+
+    def dtype_behaviour(self, keras: ModuleType, is_v2: bool) -> AbstractContextManager[Any]:
+        """Within it, layers have the dtype behaviour of TensorFlow 2, or else that of 1."""
+        if not is_v2:
+            raise unittest.SkipTest("Keras 3 has no dtype behaviour of TensorFlow 1.")
+        return nullcontext()
+
+    def on_device(self, keras: ModuleType, device: str) -> AbstractContextManager[Any]:
+        """Within it, operations run on the first "cpu" or "gpu"."""
+        return keras.device(f"{device}:0")
 
     def show_whole_tracebacks(self, keras: ModuleType) -> None:
         """Keeps Keras from cutting its own frames out of a traceback."""
@@ -73,6 +87,14 @@ class Keras2:
     def __init__(self, package: str) -> None:
         alias = "" if package == "keras" else " as keras"
         self.header = f"import {package}{alias}\nfrom {package} import layers"
+
+    def dtype_behaviour(self, keras: ModuleType, is_v2: bool) -> AbstractContextManager[Any]:
+        """Within it, layers have the dtype behaviour of TensorFlow 2, or else that of 1."""
+        return mock.patch.object(keras.src.engine.base_layer_utils, "V2_DTYPE_BEHAVIOR", is_v2)
+
+    def on_device(self, keras: ModuleType, device: str) -> AbstractContextManager[Any]:
+        """Within it, operations run on the first "cpu" or "gpu"."""
+        return sys.modules["tensorflow"].device(f"{device}:0")
 
     def show_whole_tracebacks(self, keras: ModuleType) -> None:
         """Keras 2 follows TensorFlow's switch."""

@@ -8,10 +8,11 @@ from contextlib import AbstractContextManager, ExitStack, nullcontext
 from typing import Any
 
 import tensorflow as tf
+from tensorflow.python.autograph.impl import api as autograph
 from tensorflow.python.framework import ops
 
 from rnnconform.define import Snippets
-from rnnconform.targets.backend import Backend, Signature
+from rnnconform.targets.backend import Backend, Shape, Signature
 
 SNIPPETS = Snippets(__file__, "on_tensorflow")
 _TIMES_RUN: Counter[str] = Counter()
@@ -94,6 +95,18 @@ class Adapter(Backend):
     def loops_traced(self) -> int:
         traced = [] if tf.executing_eagerly() else tf.compat.v1.get_default_graph().get_operations()
         return sum(op.type in ("While", "StatelessWhile") for op in traced)
+
+    def watch_rewriting(self, note: Callable[[Any], None]) -> None:
+        convert = autograph._convert_actual
+
+        def noting(function: Any, *rest: Any) -> Any:
+            note(function)
+            return convert(function, *rest)
+
+        autograph._convert_actual = noting
+
+    def tensor_spec(self, shape: Shape, dtype: str) -> Any:
+        return tf.TensorSpec(shape, dtype)
 
     def behaves_as_v1(self) -> bool:
         return not tf.__internal__.tf2.enabled()

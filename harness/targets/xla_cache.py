@@ -54,7 +54,8 @@ def _settings(backend: str, folder: Path) -> dict[str, str]:
             "JAX_COMPILATION_CACHE_DIR": str(folder),
             "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0",
         }
-    return {"TF_XLA_FLAGS": f'--tf_xla_persistent_cache_directory="{folder}"'}
+    quoted = str(folder).replace("\\", "\\\\").replace('"', '\\"')
+    return {"TF_XLA_FLAGS": f'--tf_xla_persistent_cache_directory="{quoted}"'}
 
 
 def clear() -> None:

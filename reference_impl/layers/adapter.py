@@ -16,6 +16,7 @@ if keras.backend.backend() != "tensorflow":
 
 Layer: Any = keras.layers.Layer
 KerasModel: Any = keras.Model
+KerasFunctional = (keras.src.engine if KERAS_2 else keras.src.models).functional.Functional
 Trackable: Any = tf.__internal__.tracking.AutoTrackable  # exported, but not among the weights
 serializable = keras.utils.register_keras_serializable("rnnconform")
 serialize, deserialize = keras.utils.serialize_keras_object, keras.utils.deserialize_keras_object

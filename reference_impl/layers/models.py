@@ -1,13 +1,21 @@
 """Models that take and give composite values, in a call and in fit, evaluate and predict."""
 
-from collections.abc import Sequence
+import json
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import tensorflow as tf
 
 from rnnconform.reference_impl.layers import adapter
-from rnnconform.reference_impl.layers.adapter import deserialize, keras, serializable, serialize
+from rnnconform.reference_impl.layers.adapter import (
+    KERAS_2,
+    deserialize,
+    keras,
+    serializable,
+    serialize,
+)
 from rnnconform.reference_impl.layers.boundary import Boundary, pack, unpack
+from rnnconform.reference_impl.layers.exporting import declared_spec, write_saved_model
 from rnnconform.reference_impl.layers.structure import (
     TENSORS,
     ExtensionType,
@@ -23,10 +31,46 @@ def _for_batching(value: Any) -> Any:
     if isinstance(value, tf.data.Dataset):
         quietly = tf.autograph.experimental.do_not_convert
         return value.map(quietly(lambda *items: tuple(map(_for_batching, items))))
+    if isinstance(value, keras.utils.Sequence):
+        return _PackedBatches(value)
+    if isinstance(value, Iterator) and not isinstance(value, tf.data.Iterator):
+        return (_packed_batch(batch) for batch in value)
     items = tf.nest.flatten(value)
     extended = any(isinstance(item, ExtensionType | tf.RaggedTensor) for item in items)
     nested = tf.nest.is_nested(value) and all(isinstance(item, TENSORS) for item in items)
     return pack(value) if (extended or nested) and unpack(value) is value else value
+
+
+def _packed_batch(batch: Any) -> Any:
+    """A batch is the input alone, or a tuple that begins with it."""
+    return tuple(map(_for_batching, batch)) if type(batch) is tuple else (_for_batching(batch),)
+
+
+class _PackedBatches(keras.utils.Sequence):
+    """A PyDataset, with each of its batches packed."""
+
+    def __init__(self, source: Any) -> None:
+        options = "workers", "use_multiprocessing", "max_queue_size"
+        super().__init__(**{name: getattr(source, name) for name in options if not KERAS_2})
+        self.source = source
+        self.on_epoch_end = source.on_epoch_end
+        self.on_epoch_begin = getattr(source, "on_epoch_begin", None)
+
+    @property
+    def num_batches(self) -> int | None:
+        return self.source.num_batches
+
+    def __len__(self) -> int:
+        return len(self.source)
+
+    def __getitem__(self, index: int) -> Any:
+        return _packed_batch(self.source[index])
+
+
+def _joined(batches: Any) -> Any:
+    joined = unpack(batches)
+    extended = any(isinstance(item, ExtensionType) for item in tf.nest.flatten(joined))
+    return unpack(pack(joined)) if extended else joined  # its fields are tensors, not arrays
 
 
 def _with_targets(data: Any) -> Any:
@@ -55,10 +99,46 @@ class Model(Boundary, adapter.KerasModel):
 
     def predict(self, x: Any, *args: Any, **kwargs: Any) -> Any:
         """As Keras's, and both the input and the result may be composite."""
-        batches = super().predict(_for_batching(x), *args, **kwargs)
-        joined = unpack(batches)
-        extended = any(isinstance(item, ExtensionType) for item in tf.nest.flatten(joined))
-        return unpack(pack(joined)) if extended else joined  # its fields are tensors, not arrays
+        return _joined(super().predict(_for_batching(x), *args, **kwargs))
+
+    def train_on_batch(self, x: Any, y: Any = None, *args: Any, **kwargs: Any) -> Any:
+        """As Keras's, and `x` and `y` may be composite."""
+        return super().train_on_batch(_for_batching(x), _for_batching(y), *args, **kwargs)
+
+    def test_on_batch(self, x: Any, y: Any = None, *args: Any, **kwargs: Any) -> Any:
+        """As Keras's, and `x` and `y` may be composite."""
+        return super().test_on_batch(_for_batching(x), _for_batching(y), *args, **kwargs)
+
+    def predict_on_batch(self, x: Any) -> Any:
+        """As Keras's, and both the input and the result may be composite."""
+        # Keras 3 would make each result a dense array here, which `predict` does not.
+        batch = tf.data.Dataset.from_tensors((_for_batching(x),))
+        return _joined(super().predict(batch, verbose=0))
+
+    def export(
+        self,
+        filepath: Any,
+        format: str = "tf_saved_model",
+        verbose: Any = None,
+        input_signature: Sequence[Any] | None = None,
+    ) -> None:
+        """Writes a SavedModel, which needs only TensorFlow to serve."""
+        if format != "tf_saved_model":
+            raise ValueError(
+                f"The format {format} has no composite values. Export a SavedModel, and convert "
+                "its signature serving_default, which takes and gives plain tensors."
+            )
+        (spec,) = input_signature or [declared_spec(*self.declared_input())]
+        write_saved_model(self, spec, str(filepath))
+
+    def declared_input(self) -> tuple[str, list[Any]]:
+        """The layout of `[[inputs], {}]`, and a description of each of its leaves."""
+        if not self._first_call:
+            raise ValueError("Call the model once before you export it, or give input_signature.")
+        layout, described = json.loads(self._first_call)
+        if not any(getattr(layer, "stateful", False) for layer in adapter.layers_in(self)):
+            described = [[[None, *shape[1:]], *rest] for shape, *rest in described]
+        return layout, described
 
     def train_step(self, data: Any) -> Any:
         """Puts a composite target together again before Keras uses it."""
@@ -113,6 +193,10 @@ class Functional(Model):
         outputs = self.graph(split(inputs).leaves, training=training)
         return join(self.output_layout, tf.nest.flatten(outputs))
 
+    def declared_input(self) -> tuple[str, list[Any]]:
+        layout, leaves, _ = split([[join(self.input_layout, self.graph.inputs)], {}])
+        return layout, [adapter.describe(leaf) for leaf in leaves]
+
     def summary(self, *args: Any, **kwargs: Any) -> None:
         """Prints that of the model of the leaves."""
         self.graph.summary(*args, **kwargs)
@@ -130,7 +214,10 @@ class Functional(Model):
 
     @classmethod
     def from_config(cls, config: dict[str, Any], custom_objects: Any = None) -> Any:
-        graph = deserialize(config["graph"], custom_objects=custom_objects)
+        # clone_model offers this class under its bare name, which is also that of Keras's own.
+        keras_own = {"Functional": adapter.KerasFunctional}
+        with keras.utils.custom_object_scope(keras_own):
+            graph = deserialize(config["graph"], custom_objects=(custom_objects or {}) | keras_own)
         inputs, outputs = (
             join(config["inputs"], graph.inputs),
             join(config["outputs"], graph.outputs),

@@ -1,36 +1,43 @@
 "use strict";
 // Text from a run only ever becomes text nodes. The view's state lives in the URL's fragment.
-const { states, targets, features } = JSON.parse(document.getElementById("data").textContent);
-const [controls, detail] = ["controls", "detail"].map((id) => document.getElementById(id));
+const { states, remarks, targets, upgrades, features } = JSON.parse(byId("data").textContent);
+const [controls, detail, featureTable] = ["controls", "detail", "features"].map(byId);
 const MODES = ["eager", "graph", "xla", "session"];
 const MODELS = ["functional", "subclass", "sequential"];
 const LISTED = 200;
-let view = {};
+let view = null;
+
+function byId(id) {
+  return document.getElementById(id);
+}
+
+const flat = (children) => children.flat(Infinity).filter((child) => child || child === 0);
+const fill = (id, ...children) => byId(id).replaceChildren(...flat(children));
+const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
+const labelled = (label, ...text) => el("p", {}, el("b", {}, `${label}: `), text);
+const inMode = ({ modes }) => !view.mode || !modes.length || modes.includes(view.mode);
 
 function el(tag, properties, ...children) {
   const node = Object.assign(document.createElement(tag), properties);
-  node.append(...children.flat(2).filter((child) => child || child === 0));
+  node.append(...flat(children));
   return node;
 }
-const fill = (id, ...children) =>
-  document.getElementById(id).replaceChildren(...children.flat(2).filter(Boolean));
-const worst = (seen) => Object.keys(states).find((s) => seen.includes(s)) ?? "untested";
 
-function mark(state, partly, tag = "span", properties = {}) {
-  const className = `state ${state}${partly ? " partly" : ""}`;
-  return el(tag, { className, ...properties }, states[state].join(" "), partly && " (some)");
-}
-
-function standing(cell) {
-  const inMode = Object.entries(cell.grid).filter(([at]) => at.startsWith(view.mode ?? ""));
-  const seen = inMode.flatMap(([, counts]) => Object.keys(counts));
-  return [worst(seen), worst(seen) !== "pass" && seen.includes("pass")];
+function mark(state, words = states[state][1], tag = "span", properties = {}) {
+  const className = `state ${state}${words.includes(" with ") ? " partly" : ""}`;
+  return el(tag, { className, ...properties }, `${states[state][0]} ${words}`);
 }
 
 function matches(...texts) {
   const text = texts.join(" ").toLowerCase();
   return (view.q ?? "").toLowerCase().split(/\s+/).every((word) => text.includes(word));
 }
+
+const isWanted = (finding) =>
+  matches(finding.title, finding.reason, finding.words) && inMode(finding) &&
+  (!view.state || finding.state === view.state);
+
+// Findings.
 
 function errorPicture(rows) {
   const top = Math.max(...rows.flat(), 1e-9);
@@ -51,99 +58,150 @@ function copyable(label, text) {
     getSelection().selectAllChildren(block); // so that it can be copied by hand if this is refused
     await navigator.clipboard.writeText(text);
     button.textContent = "Copied";
+    setTimeout(() => (button.textContent = `Copy ${label}`), 1500);
   };
   return [block, button];
 }
 
-function findingBody(finding) {
-  const { got, expected, errors } = finding.symptom;
-  return el("div", {},
-    el("p", {}, finding.reason),
-    finding.source && el("p", {}, el("b", {}, "Source: "), finding.source),
-    finding.unmeasured && el("p", {}, "This release is newer than any that the rule was measured on."),
-    el("p", {}, el("b", {}, finding.shrunk ? "Needs: " : "Seen with: "), finding.needs || "no option"),
-    el("p", {}, el("b", {}, `${finding.check}: `), finding.text),
-    got && el("p", {}, el("b", {}, "Expected "), expected, el("b", {}, " Actual "), got),
-    errors?.length > 0 && errorPicture(errors),
-    copyable("command", finding.rerun),
-    finding.script && copyable("script", finding.script));
+function sourceView(source) {
+  const issue = /^([\w-]+\/[\w.-]+)#(\d+)$/.exec(source);
+  return issue ? el("a", { href: `https://github.com/${issue[1]}/issues/${issue[2]}` }, source) : source;
 }
 
-function findingView(finding, note) {
-  const node = el("details", { className: "finding" }, el("summary", {},
-    mark(finding.state), " ", finding.unexpected && el("b", {}, "Unexpected: "), finding.title, " ",
-    el("small", {}, note ?? `${finding.results} results`)));
-  node.addEventListener("toggle", () => node.append(findingBody(finding)), { once: true });
+function workaroundView({ workaround, proof }) {
+  if (!workaround) return "None is known.";
+  return `${workaround} ${proof ? `The case ${proof} shows that it works.` : "This run did not try it."}`;
+}
+
+// `sightings` holds the finding on each target that has it, as [finding, target].
+function findingBody(sightings) {
+  const [finding] = sightings[0];
+  const fixed = finding.fixedIn ? `Keras ${finding.fixedIn} fixed it.` : "No release is known to fix it.";
+  return el("div", {},
+    el("p", {}, finding.reason),
+    labelled(finding.measured ? "Needs" : "Seen with", finding.when || "no option"),
+    finding.known && labelled("Workaround", workaroundView(finding)),
+    finding.known && labelled("Releases", `${finding.releases || "all that were measured"}. ${fixed}`),
+    finding.source && labelled("Source", sourceView(finding.source)),
+    finding.unmeasured && el("p", {}, "This release is newer than any that the rule was measured on."),
+    labelled("Smallest case", finding.case),
+    finding.texts.map((text) => el("p", {}, text)),
+    finding.details && el("pre", { tabIndex: 0 }, finding.details),
+    finding.errors.length > 0 && errorPicture(finding.errors),
+    sightings.map(([each, target]) =>
+      copyable(targets.length > 1 ? `command for ${target.short}` : "command", each.rerun)),
+    finding.script && [copyable("script", finding.script), labelled("Run it with", finding.runScript)]);
+}
+
+function findingView(sightings, note) {
+  const [finding] = sightings[0];
+  const where = targets.length > 1
+    ? sightings.map(([, target]) => target.short).join(" · ")
+    : counted(finding.results, "result");
+  const summary = el("summary", {}, mark(finding.state), " ",
+    finding.unexpected && el("b", {}, "Unexpected: "), finding.title, " ", el("small", {}, note ?? where));
+  const node = el("details", { className: "finding" }, summary);
+  node.dataset.title = finding.title;
+  node.addEventListener("toggle", () => node.append(findingBody(sightings)), { once: true });
+  summary.onclick = () => go({ finding: node.open ? "" : finding.title }, { redraw: false });
   return node;
 }
 
-function listing(title, items) {
-  const more = items.length - LISTED;
-  return items.length > 0 && [el("h2", {}, `${title} (${items.length})`),
-    items.slice(0, LISTED).map((item) => findingView(...item)),
+function listing(title, views) {
+  const more = views.length - LISTED;
+  return views.length > 0 && [el("h2", {}, `${title} (${views.length})`), views.slice(0, LISTED),
     more > 0 && el("p", {}, `${more} more. Search to narrow the list.`)];
 }
 
 function showFindings() {
   const byTitle = new Map();
   for (const target of targets) {
-    for (const f of target.findings) {
-      if (!matches(f.title, f.needs, f.reason) || (view.state && f.state !== view.state)) continue;
-      const key = `${f.unexpected} ${f.state} ${f.title}`;
-      if (!byTitle.has(key)) byTitle.set(key, [f, []]);
-      byTitle.get(key)[1].push(target.name);
+    for (const finding of target.findings.filter(isWanted)) {
+      const key = `${finding.unexpected} ${finding.state} ${finding.title}`;
+      byTitle.set(key, [...(byTitle.get(key) ?? []), [finding, target]]);
     }
   }
-  const items = [...byTitle.values()].map(([f, on]) => [f, targets.length > 1 ? on.join(" · ") : undefined]);
-  items.sort(([a], [b]) => b.unexpected - a.unexpected);
-  const having = (test) => items.filter(([f]) => test(f));
-  const silent = having((f) => f.state === "wrong");
-  const folded = el("details", { id: "more-silent" },
-    el("summary", {}, `${silent.length - 6} more silent wrong results`),
-    silent.slice(6, LISTED).map((item) => findingView(...item)));
+  const size = (sightings) => Math.max(...sightings.map(([finding]) => finding.results));
+  let left = [...byTitle.values()].sort((a, b) => size(b) - size(a));
+  const take = (title, test) => {
+    const taken = left.filter(([[finding]]) => test(finding));
+    left = left.filter((sightings) => !taken.includes(sightings));
+    return listing(title, taken.map((sightings) => findingView(sightings)));
+  };
   fill("first",
-    silent.length > 0 && el("h2", {}, `Silent wrong results (${silent.length})`),
-    silent.slice(0, 6).map((item) => findingView(...item)), silent.length > 6 && folded,
-    listing("Other unexpected results", having((f) => f.state !== "wrong" && f.unexpected)));
+    take("Unexpected", (f) => f.unexpected),
+    take("Silent wrong results in plain use", (f) => f.state === "wrong" && !f.corner));
   fill("rest",
-    listing("Known errors", having((f) => ["error", "crash"].includes(f.state) && !f.unexpected)),
-    listing("Missing refusals", having((f) => f.state === "accepts" && !f.unexpected)),
-    listing("Never promised", having((f) => f.state === "unpromised" && !f.unexpected)),
-    listing("Unsupported", having((f) => f.state === "unsupported" && !f.unexpected)));
+    take("Silent wrong results in corners", (f) => f.state === "wrong"),
+    take("Known errors", (f) => ["error", "crash"].includes(f.state)),
+    take("Missing refusals", (f) => f.state === "accepts"),
+    take("Never promised", (f) => f.state === "unpromised"),
+    take("Unsupported", () => true));
+}
+
+// The table of features.
+
+const says = (cell) => cell.says[view.mode ?? ""] ?? cell.says[""];
+
+function featureRow(feature) {
+  const button = (cell, on) => mark(...says(cell), "button", {
+    type: "button",
+    tabIndex: -1,
+    ariaLabel: `${feature.name}, ${targets[on].name}: ${says(cell)[1]}`,
+    onclick: () => go({ feature: `${feature.group}: ${feature.name}`, on: targets[on].name }),
+  });
+  return el("tr", {}, el("th", { scope: "row" }, feature.name),
+    feature.cells.map((cell, on) => el("td", {}, button(cell, on))));
 }
 
 function showFeatures() {
   const rows = [];
   let group;
   for (const feature of features) {
-    const marks = feature.cells.map(standing);
-    if (!matches(feature.name, feature.group)) continue;
-    if (view.state && !marks.some(([state]) => state === view.state)) continue;
+    // A row is also found by a layer's name, if a fault of that layer touches it.
+    const titles = feature.cells.flatMap((cell) => cell.caveats.map((caveat) => caveat.title));
+    const found = targets.some((t) => t.findings.some((f) => titles.includes(f.title) && isWanted(f)));
+    const named = (view.q ?? "").toLowerCase().split(/\s+/).some((word) => feature.words.toLowerCase().includes(word));
+    if (!matches(feature.words, feature.group) && !(found && named)) continue;
+    if (view.state && !feature.cells.some((cell) => says(cell)[0] === view.state)) continue;
     if (group !== feature.group) {
       group = feature.group;
-      rows.push(el("tr", {}, el("th", { className: "group", colSpan: targets.length + 1 }, group)));
+      const heading = el("th", { className: "group", colSpan: targets.length + 1 }, el("span", {}, group));
+      rows.push(el("tr", {}, heading));
     }
-    const button = (each, on) => mark(...each, "button", {
-      type: "button",
-      ariaLabel: `${feature.name}, ${targets[on].name}: ${states[each[0]][1]}`,
-      onclick: () => go({ feature: `${feature.group}: ${feature.name}`, on: targets[on].name }),
-    });
-    rows.push(el("tr", {}, el("th", { scope: "row" }, feature.name),
-      marks.map((each, on) => el("td", {}, button(each, on)))));
+    rows.push(featureRow(feature));
   }
-  const head = el("tr", {}, el("td", {}), targets.map((t) => el("th", { scope: "col" }, t.name)));
+  const head = el("tr", {}, el("td", {}), targets.map((t) => el("th", { scope: "col" }, t.short)));
   fill("features", el("thead", {}, head),
     el("tbody", {}, rows.length ? rows : el("tr", {}, el("td", {}, "No feature matches."))));
+  featureTable.querySelector("button")?.setAttribute("tabindex", 0);
 }
+
+// The table is one tab stop, and the arrow keys move within it.
+featureTable.onkeydown = (event) => {
+  const width = targets.length;
+  const step = { ArrowLeft: -1, ArrowRight: 1, ArrowUp: -width, ArrowDown: width }[event.key];
+  if (!step) return;
+  const cells = [...featureTable.querySelectorAll("button")];
+  event.preventDefault();
+  cells[cells.indexOf(event.target) + step]?.focus();
+};
+featureTable.addEventListener("focusin", ({ target }) => {
+  for (const cell of featureTable.querySelectorAll("button")) cell.tabIndex = cell === target ? 0 : -1;
+});
+
+// One cell, in a dialog.
 
 function gridView(cell, flag, caption) {
   const at = (mode, model) => cell.grid[`${mode}/${model}/${flag}`];
   const models = flag ? MODELS : [""];
-  const modes = MODES.filter((m) => m !== "session" || models.some((model) => at(m, model)));
-  if (!flag && !modes.some((mode) => at(mode, ""))) return null;
+  const ran = (mode) => models.some((model) => at(mode, model));
+  const modes = MODES.filter((mode) => (view.mode ? mode === view.mode : mode !== "session" || ran(mode)));
+  if (!modes.some(ran)) return null;
   const entry = (counts = {}) => {
-    const state = worst(Object.keys(counts));
-    return el("td", {}, mark(state, state !== "pass" && "pass" in counts));
+    const seen = Object.keys(states).filter((state) => state in counts);
+    const marks = seen.map((state) => [mark(state, `${counts[state]} ${states[state][1]}`), " "]);
+    return el("td", {}, seen.length ? marks : mark("untested"));
   };
   return [el("h3", {}, caption), el("div", { className: "scroll" }, el("table", {},
     el("tr", {}, el("td", {}), models.map((model) => el("th", { scope: "col" }, model))),
@@ -151,51 +209,50 @@ function gridView(cell, flag, caption) {
       models.map((model) => entry(at(mode, model)))))))];
 }
 
+function caveatView(caveat, target) {
+  const finding = target.findings.find((each) => each.title === caveat.title);
+  const when = caveat.when ? `with ${caveat.when}` : "always";
+  if (finding && caveat.state !== "hidden") return findingView([[finding, target]], when);
+  return el("p", { className: "finding" }, mark(caveat.state), ` ${caveat.title} `, el("small", {}, when));
+}
+
 function showDetail() {
   const feature = features.find((f) => `${f.group}: ${f.name}` === view.feature);
   const on = targets.findIndex((target) => target.name === view.on);
   if (!feature || on < 0) return detail.close();
   const cell = feature.cells[on];
-  const findings = targets[on].findings.filter((finding) => cell.findings.includes(finding.id));
+  const caveats = (corner) => cell.caveats
+    .filter((caveat) => caveat.corner === corner && inMode(caveat))
+    .map((caveat) => caveatView(caveat, targets[on]));
   fill("detail",
     el("button", { type: "button", onclick: () => detail.close() }, "Close"),
     el("h2", { id: "detail-title" }, `${feature.name}: ${view.on}`),
-    gridView(cell, "true", "Layers first built on KerasTensors"),
-    gridView(cell, "false", "Layers first built on real tensors"),
-    gridView(cell, "", "In a fixed model"),
-    listing("Findings", findings.map((finding) => [finding])));
+    el("p", {}, mark(...says(cell))),
+    listing("In plain use", caveats(false)),
+    listing("In a corner", caveats(true)),
+    gridView(cell, "true", "Cases whose layers were first built on KerasTensors"),
+    gridView(cell, "false", "Cases whose layers were first built on real tensors"),
+    gridView(cell, "", "Cases in a fixed model"));
   if (!detail.open) detail.showModal();
 }
 
 function showComparison() {
   const [from, to] = [view.from, view.to].map((name) => targets.findIndex((t) => t.name === name));
-  if (from < 0 || to < 0) return fill("comparison");
-  const only = (a, b) => targets[a].findings
-    .filter((f) => !targets[b].findings.some((other) => other.title === f.title))
-    .filter((f) => matches(f.title, f.needs, f.reason));
-  // A fault that is gone counts as fixed only where a feature that it touched was tested again.
-  const retested = (f) => features.some(({ cells }) =>
-    cells[from].findings.includes(f.id) && standing(cells[to])[0] !== "untested");
-  const samePlan = JSON.stringify(targets[from].plan) === JSON.stringify(targets[to].plan);
-  const gone = only(from, to);
-  const changed = features.filter(({ cells }) => standing(cells[from])[0] !== standing(cells[to])[0]);
-  const parts = [
-    listing("The upgrade breaks", only(to, from).map((f) => [f])),
-    listing(samePlan ? "The upgrade fixes" : "No longer seen", gone.filter(retested).map((f) => [f])),
-    listing("Not tested after the upgrade", gone.filter((f) => !retested(f)).map((f) => [f])),
-    changed.length > 0 && [el("h2", {}, "Features that change"), el("ul", {}, changed.map((f) =>
-      el("li", {}, `${f.name} `, el("small", {}, `(${f.group}) `),
-        mark(...standing(f.cells[from])), " → ", mark(...standing(f.cells[to])))))],
-  ];
-  fill("comparison",
-    !samePlan && el("p", {}, "These targets ran different plans, so one may have seen what the other did not look for."),
-    parts.some(Boolean) ? parts : el("p", {}, "These two targets show the same faults."));
+  if (!upgrades[`${from} ${to}`]) return fill("comparison");
+  const sightings = (title) => [targets[to], targets[from]].flatMap((target) =>
+    target.findings.filter((f) => f.title === title && isWanted(f)).map((f) => [f, target]));
+  const lists = upgrades[`${from} ${to}`].map(([heading, titles]) =>
+    listing(heading, titles.map(sightings).filter((each) => each.length).map((each) => findingView(each))));
+  fill("comparison", lists.some(Boolean) ? lists : el("p", {}, "These two targets show the same faults."));
 }
 
-function go(changes) {
+// The view, and its place in the browser's history.
+
+function go(changes, { redraw = true, replace = false } = {}) {
   const wanted = Object.entries({ ...view, ...changes }).filter(([, value]) => value);
-  history.replaceState(null, "", `#${new URLSearchParams(wanted)}`);
-  show();
+  history[replace ? "replaceState" : "pushState"](null, "", `#${new URLSearchParams(wanted)}`);
+  if (redraw) show();
+  else view = Object.fromEntries(wanted);
 }
 
 function show() {
@@ -204,35 +261,50 @@ function show() {
   const fields = [...controls.elements];
   for (const field of fields) field.value = view[field.name] ?? "";
   // Opening a cell leaves the table alone, so that closing it gives the focus back.
-  if (!before.shown || fields.some(({ name }) => before[name] !== view[name])) {
+  if (!before || fields.some(({ name }) => before[name] !== view[name])) {
     showFindings();
     showFeatures();
     showComparison();
   }
-  Object.defineProperty(view, "shown", { value: true, enumerable: false });
   showDetail();
+  const all = [...(detail.open ? detail : document).querySelectorAll("details.finding")];
+  const wanted = all.find((node) => node.dataset.title === view.finding);
+  for (const node of all.filter((each) => each.dataset.title === before?.finding)) node.open = false;
+  if (wanted) wanted.open = true;
+  if (!before) wanted?.scrollIntoView();
 }
 
-fill("verdicts", targets.map((target) => {
-  const count = (state) => target.findings.filter((f) => f.state === state).length;
-  return el("div", { className: `verdict status${target.status}` },
-    el("p", {}, el("b", {}, target.name)), el("p", {}, target.verdict),
-    el("details", {},
-      el("summary", { className: "soft" }, `${count("wrong")} silent faults, ${count("error") + count("crash")} loud`),
+function card(target) {
+  const faults = (...wanted) => target.findings.filter((f) => wanted.includes(f.state));
+  const plain = faults("wrong").filter((finding) => !finding.corner);
+  const counts = `${counted(faults("wrong").length, "silent fault")}, ${faults("error", "crash").length} loud`;
+  // A report over several targets is no gate, so a card says what is broken.
+  const isGate = targets.length === 1 || target.status !== 0;
+  const worst = plain.length ? `Wrong in plain use: ${plain[0].title}` : "Nothing silently wrong in plain use";
+  return el("div", { className: `verdict ${isGate ? `status${target.status}` : "survey"}` },
+    el("p", {}, el("b", {}, target.name)),
+    isGate && el("p", {}, target.verdict),
+    (plain.length > 0 || !isGate) && el("p", {}, worst, plain.length > 1 && ` (and ${plain.length - 1} more)`),
+    target.notes.map((note) => el("p", { className: "soft" }, note)),
+    el("details", {}, el("summary", { className: "soft" }, counts),
       el("dl", {}, target.facts.map(([name, value]) => [el("dt", {}, name), el("dd", {}, value)]))));
-}));
+}
+
+fill("verdicts", targets.map(card));
+fill("remarks", remarks.map((remark) => el("p", {}, remark)));
 fill("legend", Object.keys(states).map((state) => [mark(state), " "]),
-  el("small", {}, "“(some)” means that other cases of the feature work. Open a cell to see which."));
+  el("small", {}, "A cell names its most harmful fault. Open it to see them all."));
 const offer = (name, options) => controls.elements[name].append(
   ...options.map(([value, text]) => el("option", { value }, text)));
 offer("state", Object.entries(states).map(([state, [, words]]) => [state, words]));
 offer("mode", MODES.map((mode) => [mode, mode]));
 for (const name of ["from", "to"]) {
-  offer(name, targets.map((target) => [target.name, target.name]));
+  offer(name, targets.map((target) => [target.name, target.short]));
   controls.elements[name].parentNode.hidden = targets.length < 2;
 }
-controls.oninput = ({ target }) => go({ [target.name]: target.value });
+// One search is one step in the history, however many letters it has.
+controls.oninput = ({ target }) => go({ [target.name]: target.value }, { replace: target.name === "q" && Boolean(view.q) });
 controls.onsubmit = (event) => event.preventDefault();
-detail.onclose = () => go({ feature: "", on: "" });
-addEventListener("hashchange", show);
+detail.onclose = () => view.feature && go({ feature: "", on: "", finding: "" });
+addEventListener("popstate", show);
 show();

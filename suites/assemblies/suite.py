@@ -39,6 +39,7 @@ class AssemblyCase(LayerCase):
     follows = Axis(("rnn",))
     ids_as = Axis(("int32", "int64", "float32"))
     nesting = Axis(("none", "sequential", "functional"))
+    passes_mask = flag(when(nesting="none", mask=mask.but("none")))  # by hand, to both layers
     sizes = LayerCase.sizes.having()
     dtype = LayerCase.dtype.having("float32", *MIXED)
     dtype_scope = Axis(("global",), when(dtype=MIXED))
@@ -65,6 +66,9 @@ class Assembled(Network[AssemblyCase]):
         return blueprints | {name: blueprints[name].having(name="recurrent") for name in BLOCKS}
 
     def define_wire(self, signature: str) -> str:
+        if self.case.passes_mask:
+            call = "follower(rnn(source(inputs), mask=mask), mask=mask)"
+            return f"def {signature}:\n    mask = source.compute_mask(inputs)\n    return {call}"
         if self.case.nesting == "none":
             return super().define_wire(signature)
         lines = []

@@ -2,8 +2,10 @@
 
 from rnnconform.define import Axis, Case, Invalid, flag, when
 from rnnconform.define.modes import MODE_CONSTRAINTS, off_tensorflow
+from rnnconform.suites.layers.axes import KERAS_ENTRIES
 from rnnconform.suites.layers.constraints import ONE_CHAIN
 
+COPIES = ("config", "keras", "clone")
 PLACES = ("input", "state", "output", "constants")
 OURS, STOCK = when(rnn="composite"), when(rnn="stock")
 MASKED = when(mask=("holes", "empty_row"))
@@ -22,8 +24,10 @@ class CompositeCase(Case):
     fields = Axis(("masked", "shaped", "tagged"), when(values="extension_type"))
     position = Axis((*PLACES, "all"), costs={"all": 1.5})
     option = Axis(("none", "mask", "unroll", "stateful"), STOCK)
-    entry = Axis(("call", "predict", "evaluate", "fit"), OURS, costs={"fit": 1.5})
-    feed = Axis(("values", "dataset"), when(entry=entry.but("call")))
+    entry = Axis(("call", *KERAS_ENTRIES, "export"), OURS, costs={"fit": 1.5, "export": 4})
+    feed = Axis(
+        ("values", "dataset", "on_batch", "generator", "pydataset"), when(entry=KERAS_ENTRIES)
+    )
     both_ways = Axis((False, True), OURS, costs={True: 1.8})
     return_sequences = flag(OURS)
     return_state = flag(when(entry=("call", "predict")))
@@ -34,9 +38,7 @@ class CompositeCase(Case):
     mask = Axis(("none", "holes", "empty_row"), OURS, costs={"holes": 1.3, "empty_row": 1.3})
     zero_output_for_mask = flag(when(MASKED, both_ways=False))
     unknown = Axis(("none", "batch"), OURS, costs={"batch": 1.6})
-    round_trip = Axis(
-        ("none", "config", "keras"), when(entry="call"), costs={"config": 1.5, "keras": 1.5}
-    )
+    round_trip = Axis(("none", *COPIES), when(entry="call"), costs=dict.fromkeys(COPIES, 1.5))
 
     def with_option_spelt_out(self) -> "CompositeCase":
         """For Keras's own RNN, the case in the axes that CompositeRNN has for its `option`."""
@@ -52,7 +54,7 @@ class CompositeCase(Case):
 
 BY_KERAS = when(entry=CompositeCase.entry.but("call"))
 IN_TIME = when(ragged="in_time")
-COPIED = when(round_trip=("config", "keras"))
+COPIED = when(round_trip=COPIES)
 CONSTRAINTS = [
     *MODE_CONSTRAINTS,
     Invalid(
@@ -76,6 +78,7 @@ CONSTRAINTS = [
     Invalid(
         "dense values have no position", when(values="dense", position=("state", "output", "all"))
     ),
+    Invalid("a SavedModel is a graph", when(entry="export", mode=Case.mode.but("graph"))),
     Invalid("a v1 model is fed arrays only", when(BY_KERAS, mode="session")),
     Invalid("a v1 graph has no .keras format", when(COPIED, mode="session")),
     Invalid("the stock layer is run in each position apart", when(STOCK, position="all")),

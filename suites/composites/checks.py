@@ -82,3 +82,15 @@ def fit(model: Composite) -> None:
     model.enter()
     weights = Reading("weights", "rnn.get_weights()", lambda reference: reference.fitted, "fit")
     model.expect.each(weights, within=model.tolerance.gradients)
+
+
+@conformance(COMPOSITES, needs=when(entry="export"), main=True)
+def saved_model(model: Composite) -> None:
+    """What `export` writes takes the input's components, and gives the reference's."""
+    model.build()
+    model.do("import tempfile\nfolder = scope.enter_context(tempfile.TemporaryDirectory())")
+    model.do("model(arguments(inputs))")
+    model.rewind()
+    model.do("model.export(folder)\nloaded = tf.saved_model.load(folder)", "export")
+    model.do("got = loaded.serve_components(*components(arguments(inputs)))", "export")
+    model.expect.each(Reading("components", "got", lambda reference: reference.first, "export"))

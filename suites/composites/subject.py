@@ -32,6 +32,7 @@ from rnnconform.suites.composites.reference import (
     Given,
     initial_state,
 )
+from rnnconform.suites.training.subject import FEEDS, ON_BATCH
 
 CELL = Snippets(__file__, "cell")
 LOOP_ARGUMENTS = (
@@ -122,8 +123,8 @@ class Composite(ModelSubject[CompositeCase]):
         symbols = self._define_arguments()
         self.assemble_model("rnn", symbols, "arguments(inputs)", self.maker)
         self.program.bind("rnn_weights", self.weights)
-        if self.case.round_trip == "config":
-            self.replace_by_copy("config")
+        if self.case.round_trip in ("config", "clone"):
+            self.replace_by_copy(self.case.round_trip)
         self.do("rnn.set_weights(rnn_weights)", "build")
         if self.case.round_trip == "keras":
             self.replace_by_copy("keras")
@@ -237,6 +238,14 @@ class Composite(ModelSubject[CompositeCase]):
         )
         if self.case.feed == "dataset":
             data = f"tf.data.Dataset.from_tensors(({data},))"
+        elif self.case.feed in ("generator", "pydataset"):
+            self.do(FEEDS(f"as_{self.case.feed}"))
+            steps = "steps_per_epoch" if method == "fit" else "steps"
+            data = f"as_{self.case.feed}([({data},)]), {steps}=1"
+        elif self.case.feed == "on_batch":
+            with self.proving_mode(method):
+                self.do(f"got = model.{ON_BATCH[method]}({data})", method)
+            return
         elif method == "predict" and self.case.unknown == "batch":
             data += f", batch_size={ROWS - 1}"  # so that it has to join two batches
         else:

@@ -10,7 +10,16 @@ COMPOSITES = Suite(
     goals={
         "smoke": [Goal(2, ("values", "rnn"))],
         "gate": [
-            Goal(2),
+            Goal(
+                2,
+                among=when(
+                    entry=CompositeCase.entry.but("export"),
+                    feed=("values", "dataset"),
+                    round_trip=("none", "config", "keras"),
+                ),
+            ),
+            *(Goal(2, ("values", axis)) for axis in ("entry", "feed", "round_trip")),
+            Goal(2, ("entry", "feed", "model")),
             Goal(3, ("mode", "model", "values")),
             *(
                 Goal(3, (form, "position", "rnn"))

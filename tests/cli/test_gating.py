@@ -80,6 +80,16 @@ def test_our_own_trouble_marks_no_commit_bad(cli, keras_copy, git):
     assert "bad commit" not in done.text
 
 
+def test_bisect_works_on_a_blobless_clone(cli, keras_copy, git, tmp_path):
+    keras_copy.plant_in_gru("inputs = inputs * 1.01")
+    git("commit", "-qam", "Planted")
+    git("config", "uploadpack.allowFilter", "true")
+    git("clone", "-q", "--filter=blob:none", keras_copy.folder.as_uri(), str(tmp_path / "thin"))
+    run = cli("run", "--case=layers,layer=gru", "-x", "--keras-src=thin").run
+    done = cli("bisect", run.findings[0].id, "--keras-src=thin", "--good=HEAD~1")
+    assert done.stdout.endswith(" Planted\n"), done.text
+
+
 def test_bisect_names_the_planted_commit_and_leaves_the_checkout_alone(cli, keras_copy, git):
     git("commit", "-qm", "Before", "--allow-empty")
     keras_copy.plant_in_gru("inputs = inputs * 1.01")

@@ -38,10 +38,10 @@ def test_a_fault_under_xla_alone_is_caught_in_spite_of_the_cache(cli, keras_copy
     cases = [f"--case=layers,mode={mode},layer=gru" for mode in ("eager", "graph", "xla")]
     words, env = (
         ["run", *cases, f"--keras-src={keras_copy}"],
-        {"XDG_CACHE_HOME": str(tmp_path / "cache")},
+        {"XDG_CACHE_HOME": str(tmp_path / 'ca\\c"he')},
     )
     assert cli(*words, env=env).status == 0
-    assert list(tmp_path.glob("cache/rnnconform/*/*.pb"))
+    assert list(tmp_path.glob("ca*he/rnnconform/*/*.pb"))
     keras_copy.plant_in_gru(f"inputs = inputs * (1.01 if {UNDER_XLA} else 1.0)")
     done = cli(*words, "--shrink-seconds=0", env=env)
     assert done.status == 1

@@ -44,7 +44,8 @@ def test_the_stored_format_opens_whole():
 
 
 def test_the_schema_is_the_formats():
-    assert msgspec.json.schema(results.Run) == SCHEMA
+    assert results.schema() == SCHEMA
+    jsonschema.validators.validator_for(SCHEMA, default=None).check_schema(SCHEMA)
 
 
 def test_a_file_with_a_byte_order_mark_and_other_line_ends_opens(tmp_path):

@@ -49,7 +49,7 @@ def test_pdb_stops_in_the_frame_that_raised(keras_copy, tmp_path):
     words = ["rnnconform", "run", CASES[0], f"--keras-src={keras_copy}", "--pdb", "-x"]
     done = session(tmp_path, *words, typed="p 'units', self.units\nc\n")
     assert "('units', 5)" in done.stdout
-    assert "rnn(x)" in done.stdout  # a line of the case's own program
+    assert "model(inputs[0])" in done.stdout  # a line of the case's own program
     assert done.returncode == 1
 
 

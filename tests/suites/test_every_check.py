@@ -122,8 +122,8 @@ ON_KERAS_3 = {
     "arrays_are_taken": Fault(
         "spelling,inputs_as=arrays",
         "keras.layers.Layer.__call__",
-        "if self._convert_input_args",
-        "if False",
+        "and self._convert_input_args",
+        "and False",
     ),
     "default_initializers": Fault(
         "spelling", f"{CELL}.build", "=self.recurrent_initializer", "=self.kernel_initializer"
@@ -252,6 +252,12 @@ ON_KERAS_3 = {
         )
         for entry in ("predict", "evaluate", "fit")
     },
+    "composites::saved_model": Fault(
+        "composites,mode=graph,values=ragged,entry=export,go_backwards",
+        f"{OURS}.scan.Scan._at",
+        "if backwards",
+        "if False",
+    ),
     "converts_to_the_layers_dtype": Fault(
         "conversions",
         f"{OURS}.cells.cast",

@@ -150,12 +150,14 @@ def test_exports_of_a_model_are_run_in_their_own_runtimes(models):
     assert {result.axes["format"]: result.outcome for result in run.results} == {
         "saved_model": "pass",
         "onnx": "wrong",
-        "litert": "error",
+        "litert": "pass",
     }
     assert {finding.title for finding in run.findings if finding.known and finding.unexpected} == {
-        "An ONNX file of a stateful model forgets its state",
-        "A LiteRT file with a loop does not run in LiteRT's own interpreter",
+        "An ONNX file of a stateful model forgets its state"
     }
+    text = failure_of(models.classifier(), **only("export"), export="litert")
+    assert "A LiteRT file with a loop does not run in LiteRT's own interpreter" in text
+    assert "What to do: " in text
 
 
 def test_a_file_that_was_exported_from_other_weights_fails(models, tmp_path):

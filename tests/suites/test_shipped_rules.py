@@ -14,6 +14,7 @@ from rnnconform.define.registry import suite_of
 from rnnconform.judge import rule_files
 from rnnconform.judge.causes import causes_of
 from rnnconform.options import Options
+from rnnconform.plan.examples import case_for
 from rnnconform.targets.discovery import find_target
 
 TARGET = find_target(Options())
@@ -31,8 +32,8 @@ def is_affordable(case_id):
 def seeded_rules():
     """Each rule whose fault can show here, with a case that has it."""
     for number, rule in enumerate(RULES):
-        case_id = regions.seed_case(rule, TARGET)
-        suite = case_id and suite_of(case_id)
+        case_id = case_for(rule, TARGET)
+        suite = case_id and not any(p.kind == "crash" for p in rule.patterns) and suite_of(case_id)
         if suite and not suite.for_users and rule.hidden_by not in TITLES:
             space = suite.space.on(TARGET)
             if not space.why_invalid(space.parse_any(case_id)) and is_affordable(case_id):
@@ -122,3 +123,10 @@ def test_a_rule_covers_no_neighbour_that_lacks_its_fault(
             loose.append(neighbour)
         alarms += [result.key for result in found if result.unexpected]
     assert (loose, alarms) == ([], [])
+
+
+@pytest.mark.parametrize(
+    "rule", [rule for rule in RULES if rule.proof], ids=lambda rule: rule.title
+)
+def test_a_workaround_works(rule, results_of):
+    assert {result.outcome for result in results_of(rule.proof).values()} == {"pass"}

@@ -11,7 +11,9 @@ def tagger():
             layers.Embedding(50, 4, mask_zero=True, embeddings_initializer="random_normal"),
             layers.LayerNormalization(),
             layers.Bidirectional(layers.LSTM(4, return_sequences=True), name="first"),
-            layers.Bidirectional(layers.GRU(4, return_sequences=True), name="second"),
+            layers.Bidirectional(
+                layers.GRU(4, bias_initializer="ones", return_sequences=True), name="second"
+            ),
             layers.Dense(5, activation="softmax"),
         ]
     )

@@ -4,10 +4,8 @@ from unittest import mock
 
 from rnnconform.case.checking import run_case
 from rnnconform.case.imitation import References
-from rnnconform.define.registry import suite_of, suites
-from rnnconform.define.suite import Check
+from rnnconform.define.registry import suite_of
 from rnnconform.judge.causes import causes_of
-from rnnconform.plan.solver import outside, simplest_case
 from rnnconform.suites.layers.axes import HALF
 
 
@@ -62,18 +60,3 @@ def results_with_mistake(case_id, setting, mistake):
         References, "making", lambda self, names: making(self, (*names, mistake))
     ):
         return [result for result, _ in run_case(case_id, setting)]
-
-
-def seed_case(rule, target):
-    """The id of a case that the rule covers: its example, or else the simplest one, if any."""
-    if rule.example:
-        return rule.example
-    for suite in suites().values():
-        needs = {axis: values for axis, values in rule.needs.items() if axis != "suite"}
-        named = [check for check in suite.checks if check.name in rule.when.get("check", ())]
-        if suite.name in rule.when.get("suite", [suite.name]):
-            for check in named if "check" in rule.when else [Check(None)]:
-                forbidden = [*check.unless, *outside(suite.space, check.needs)]
-                if case := simplest_case(suite.space.on(target), needs, forbidden):
-                    return suite.space.id_of(case)
-    return None

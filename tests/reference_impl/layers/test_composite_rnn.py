@@ -1,6 +1,8 @@
 """CompositeRNN as its users meet it. The matrix checks its numbers against the oracle."""
 
 import runpy
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -226,3 +228,35 @@ def test_a_ragged_row_longer_than_a_dense_input_is_refused():
 def test_a_state_given_before_the_first_call_is_refused():
     with pytest.raises(ValueError, match="has been called"):
         own.CompositeRNN(Echo(), stateful=True).reset_state([tf.ones((3, 1))])
+
+
+class Named(tf.experimental.ExtensionType):
+    __name__ = "tests.Named"
+    values: tf.Tensor
+    mask: tf.Tensor
+
+
+def test_an_export_is_served_from_a_process_that_has_only_tensorflow(tmp_path):
+    symbol = own.Input(type_spec=SPEC)
+    model = own.Model(symbol, own.CompositeRNN(Mixing())(symbol))
+    model.export(tmp_path)
+    np.save(tmp_path / "x.npy", X)
+    serving = """
+import sys
+sys.modules["rnnconform"] = None
+import numpy as np, tensorflow as tf
+x, loaded = np.load("x.npy")[:2], tf.saved_model.load(".")
+np.save("y.npy", loaded.signatures["serving_default"](input_0=x, input_1=x > 0)["output_0"])
+"""
+    subprocess.run([sys.executable, "-c", serving], cwd=tmp_path, check=True)
+    np.testing.assert_allclose(np.load(tmp_path / "y.npy"), model(DATA).values[:2], atol=1e-6)
+    with pytest.raises(ValueError, match="Export a SavedModel, and convert"):
+        model.export(tmp_path / "model.onnx", "onnx")
+
+
+def test_an_export_takes_a_named_type_whole(tmp_path):
+    model, data = own.Sequential([own.CompositeRNN(Echo())]), Named(X, X > 0)
+    with pytest.raises(ValueError, match="Call the model once"):
+        model.export(tmp_path)
+    model.export(tmp_path, input_signature=[tf.type_spec_from_value(data)])
+    np.testing.assert_array_equal(tf.saved_model.load(str(tmp_path)).serve(data).values, X[:, -1])

@@ -1,0 +1,129 @@
+"""`--extents`: where each fault holds, found by changing one axis at a time from a small case.
+
+The cases come from the rules, and their data from seed 0. So the plan and the seed of the run
+have no say in the outcome, and two runs on one target give the same table.
+"""
+
+import sys
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from typing import NamedTuple
+
+import psutil
+
+from rnnconform.case.checking import run_case
+from rnnconform.case.subject import Setting
+from rnnconform.define import Axis, Case
+from rnnconform.define.registry import suite_of
+from rnnconform.judge.causes import Cause, causes_of
+from rnnconform.plan.examples import case_for
+from rnnconform.reports.results import Extent, Outcome, Run, Value, label_of
+from rnnconform.session.aside import aside
+from rnnconform.session.job import Job
+
+# These are changed for every fault. Any other axis is changed only if the case has it set.
+ALWAYS_CHANGED = ("mode", "model", "layer", "bidirectional")
+ONE_OF_EACH = {"bidirectional": ("no", "concat")}  # where the other values add nothing
+NEVER_CHANGED = ("sizes", "history", "keras_tensors")
+MOST_PROCESSES = 8
+
+
+class Start(NamedTuple):
+    """A fault, and a case that should show it."""
+
+    title: str
+    cause: str
+    case: str
+
+
+def measure_extents(run: Run, job: Job) -> list[Extent] | None:
+    """The extents of the faults in the suites that ran. None if a process was lost on the way."""
+    suites = {str(result.axes["suite"]) for result in run.results}
+    titles = {finding.title for finding in run.findings}
+    with_example = {rule.title for rule in job.rules if rule.example}
+    starts = [Start(f.title, f.cause, f.case) for f in run.findings if f.shrunk and not f.known]
+    unmeasurable = []
+    for rule in job.rules:
+        case_id = (
+            case_for(rule, job.target) if rule.example or rule.title not in with_example else None
+        )
+        if not case_id or suite_of(case_id).name not in suites:
+            continue
+        case = suite_of(case_id).space.parse_any(case_id)
+        hidden_by = rule.hidden_by if rule.hidden_by in titles else ""
+        if hidden_by or rule.crashes(case):
+            needs = {axis: values for axis, values in rule.needs.items() if axis != "sizes"}
+            unmeasurable.append(
+                Extent(rule.title, case_id, case.chosen, needs, {}, "crash", hidden_by=hidden_by)
+            )
+        else:
+            starts.append(Start(rule.title, rule.title, case_id))
+    starts = list(dict.fromkeys(starts))
+    print(f"Measuring where faults hold, from {len(starts)} cases", file=sys.__stderr__)
+    count = min(len(psutil.Process().cpu_affinity()), MOST_PROCESSES, max(1, len(starts) // 4))
+    shares = [(replace(job, seed=0), starts[i::count]) for i in range(count)]
+    with ThreadPoolExecutor(count) as pool:
+        answers = pool.map(
+            lambda share: aside(_measure, share, job.timeout * (1 + len(share[1]))), shares
+        )
+        measured = [extent for each in answers for extent in each]
+    if len(measured) < len(starts):
+        return None
+    return sorted(
+        [*filter(None, measured), *unmeasurable], key=lambda each: (each.title, each.case)
+    )
+
+
+def _measure(job: Job, starts: Sequence[Start]) -> Iterator[Extent | None]:
+    setting = job.load()
+    for start in starts:
+        yield _extent_of(start, job, setting)
+
+
+def _extent_of(start: Start, job: Job, setting: Setting) -> Extent | None:
+    suite = suite_of(start.case)
+    space = suite.space.on(job.target)
+
+    def showing(case: Case, checks: Sequence[str] = ()) -> dict[str, Cause] | None:
+        """The fault, by each check that shows it. None if another exception is in the way."""
+        results = [result for result, _ in run_case(space.id_of(case), setting, checks)]
+        own = {r.check: c for r in results for c in causes_of(r, job.rules) if c.key == start.cause}
+        return None if not own and any(result.outcome == "error" for result in results) else own
+
+    def can_be_tried(case: Case) -> bool:
+        is_slow = job.target.backend == "torch" and case.mode == "graph" != first.mode
+        return not (space.why_invalid(case) or is_slow or any(r.crashes(case) for r in job.rules))
+
+    first = space.parse_any(start.case)
+    if space.why_invalid(first) or not (checks := showing(first)):
+        return None
+    check = min(checks, key=lambda name: (name == "gradients", name == "initial_weights"))
+    symptom, rule = checks[check].symptom, checks[check].rule
+    outcome: Outcome = "error" if symptom.exception else "wrong"
+    label = label_of(
+        "unsupported" if rule and rule.unsupported else outcome,
+        symptom,
+        rule.nature if rule else "fault",
+    )
+    extent = Extent(start.title, start.case, first.chosen, {}, {}, label, check, symptom.output)
+    for axis in filter(lambda axis: _is_changed(axis, first), space.axes):
+        verdicts: dict[Value, bool] = {}
+        for value in dict.fromkeys([*ONE_OF_EACH.get(axis.name, axis.values), first[axis]]):
+            case = space.neighbour(first, {axis.name: value})
+            has_check = any(each.name == check for each in suite.checks_of(case))
+            if case == first:
+                verdicts[value] = True
+            elif can_be_tried(case) and (shown := showing(case, [check] * has_check)) is not None:
+                verdicts[value] = bool(shown)
+        extent.holds[axis.name] = [value for value, shows in verdicts.items() if shows]
+        if not all(verdicts.values()) or axis.default not in verdicts:
+            extent.needs[axis.name] = extent.holds[axis.name]
+    if first.chosen.get("history"):
+        extent.needs["history"] = [first.chosen["history"]]
+    return extent
+
+
+def _is_changed(axis: Axis, case: Case) -> bool:
+    is_set = case[axis] != axis.default and axis.name not in NEVER_CHANGED
+    return case[axis] is not None and (is_set or axis.name in ALWAYS_CHANGED)
