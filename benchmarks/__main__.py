@@ -3,12 +3,12 @@
 import argparse
 from pathlib import Path
 
-from benchmarks import features, planted, shipped, speed
+from benchmarks import commits, features, planted, plausible, shipped, speed
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks")
 parser.add_argument("--out", type=Path, default=Path("rnnconform-report-benchmarks"))
 commands = parser.add_subparsers(required=True)
-for module in planted, shipped, speed, features:
+for module in planted, plausible, shipped, speed, commits, features:
     command = commands.add_parser(module.__name__.split(".")[1], help=module.__doc__)
     command.set_defaults(main=module.main)
     module.declare(command.add_argument)

@@ -128,6 +128,27 @@ def checking(given: Namespace) -> None:
     )
 
 
+def models(given: Namespace) -> None:
+    make = (
+        "import keras; L = keras.layers; keras.Sequential([keras.Input(({}, 32)), {}]).save({!r})"
+    )
+    sizes = {"small": (20, 16), "large": (1000, 512)}
+    for name, (steps, units) in sizes.items():
+        file = str(given.out / f"{name}.keras")
+        layers = f"L.LSTM({units}, return_sequences=True), L.LSTM({units}), L.Dense(1)"
+        finished([sys.executable, "-c", make.format(steps, layers, file)])
+        live = f"rnnconform.assert_conforms(keras.models.load_model({file!r}))"
+        ours = [f"--rnnconform-factory={file}", "--rnnconform-no-cache"]
+        cost = finished([*RNNCONFORM, "check", file, "--no-cache"], given.out)
+        row(
+            f"`check` of a {name} model: command, its peak MB, pytest, library",
+            cost.wall,
+            round(cost.peak_mb),
+            command(*PYTEST, "--pyargs", "rnnconform.suites", *ours, cwd=given.out),
+            command(sys.executable, "-c", f"import keras, rnnconform; {live}"),
+        )
+
+
 def oracle(given: Namespace) -> None:
     random = np.random.default_rng(0)
     lstm = from_config({"class_name": "LSTM", "config": {"units": 64, "use_bias": False}})
@@ -170,7 +191,9 @@ def layer(given: Namespace) -> None:
     )
 
 
-PARTS = {part.__name__: part for part in (starts, planning, stored, checking, oracle, layer)}
+PARTS = {
+    part.__name__: part for part in (starts, planning, stored, checking, models, oracle, layer)
+}
 
 
 def main(given: Namespace) -> None:

@@ -22,7 +22,6 @@ class Mutant:
     operator: str
     before: str
     after: str
-    reach: range  # a case that runs none of these lines cannot notice it
 
     @property
     def name(self) -> str:
@@ -44,27 +43,25 @@ def every_mutant(source_folder: Path) -> list[Mutant]:
         for kind in (node for node in top if isinstance(node, ast.ClassDef)):
             functions += [node for node in kind.body if isinstance(node, ast.FunctionDef)]
         for function in (each for each in functions if "fused" not in each.name):  # GPU only
-            for node, statement in _nodes(function, function):
-                reach = range(statement.lineno, statement.end_lineno + 1)
+            for node in _nodes(function):
                 for operator, old, new in _changes(node):
                     span = old.lineno, old.col_offset, old.end_lineno, old.end_col_offset
                     text = (
                         ast.unparse(new) if isinstance(new, ast.stmt) else f"({ast.unparse(new)})"
                     )
                     name = file.relative_to(source_folder).as_posix()
-                    found.append(Mutant(name, span, operator, ast.unparse(old), text, reach))
+                    found.append(Mutant(name, span, operator, ast.unparse(old), text))
     return found
 
 
-def _nodes(node: ast.AST, statement: ast.stmt) -> Iterator[tuple[ast.AST, ast.stmt]]:
+def _nodes(node: ast.AST) -> Iterator[ast.AST]:
     # The fused path runs only on a GPU. The text of an error message is not behaviour.
     gpu_only = isinstance(node, ast.If) and re.search("use_cudnn|fused", ast.unparse(node.test))
     if gpu_only or isinstance(node, ast.Raise):
         return
-    statement = node if isinstance(node, ast.stmt) else statement
-    yield node, statement
+    yield node
     for child in ast.iter_child_nodes(node):
-        yield from _nodes(child, statement)
+        yield from _nodes(child)
 
 
 def _changes(node: ast.AST) -> Iterator[tuple[str, ast.AST, ast.AST]]:

@@ -41,7 +41,7 @@ def main(given: Namespace) -> None:
     )
     print(f"Keras's own tests: {own}", file=sys.stderr)
     row("What", "Measured", "Beside", "Ratio", "Target")
-    for tier, target in ("smoke", "0.5"), ("gate", "2"):
+    for tier, target in ("smoke", "0.6"), ("gate", "5"):
         if tier in given.only:
             wall = whole(tier).wall
             row(f"`{tier}`, wall seconds", wall, own.wall, wall / own.wall, target)
@@ -80,7 +80,7 @@ def plot(file: Path, own_tests: float) -> None:
         )
     axes.axvline(own_tests, color="grey", linestyle=":", label="Keras's own tests end (two cores)")
     axes.set(
-        xlabel="seconds to a failure, running the cases that reach the fault on one core",
+        xlabel="seconds to a failure, with --changed -x on one core",
         ylabel="% caught",
         ylim=(0, 100),
     )

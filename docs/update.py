@@ -19,7 +19,8 @@ FAULTS = """\
 # Known faults
 
 These are the shipped [rules](rules.md). `rnnconform explain CASE` prints a standalone script for
-a fault's smallest case. Keras's maintainers have confirmed only those that say so.
+a fault's smallest case. Keras's maintainers have confirmed only those that say so. Where no
+workaround is given, none is known.
 """
 NATURES = {
     "fault": "Faults",
@@ -36,7 +37,7 @@ default. In a case's id, a bare name means true. `suite` is an axis too, and shr
 COMPATIBILITY = """\
 # Compatibility
 
-This table comes from the `gate` tier with seed 0, on a CPU. [`report.html`](reports.md) has the
+This table comes from the `gate` tier with `--extents`, on a CPU. [`report.html`](reports.md) has the
 detail.
 
 """
@@ -45,6 +46,8 @@ detail.
 def row_of(rule: Rule) -> list[str]:
     where = ", ".join(filter(None, [rule.keras, *rule.backends, rule.device])) or "all"
     notes = [rule.reason]
+    if rule.workaround:
+        notes.append(f"Workaround: {rule.workaround}")
     if rule.hidden_by:
         notes.append(f'It is hidden wherever this holds: "{rule.hidden_by}".')
     if rule.source:

@@ -50,7 +50,7 @@ def in_words(needs: Condition) -> str:
 
 
 def _phrase(axis: str, values: Sequence[Value]) -> str:
-    if list(values) == [True]:
+    if len(values) == 1 and values[0] is True:
         return axis
     if axis == "mask" and "none" not in values and len(values) > 1:
         return "a mask"

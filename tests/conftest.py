@@ -1,13 +1,13 @@
 """Fixtures that run the product: in this process, as a command, or on a copy of Keras."""
 
 import os
-import shutil
 import subprocess
 import sys
 from pathlib import Path
 from typing import NamedTuple
 
 import pytest
+from copies import KerasCopy
 from hypothesis import settings
 
 from rnnconform.case.checking import run_case
@@ -15,7 +15,6 @@ from rnnconform.options import Options
 from rnnconform.plan.planner import make_plan
 from rnnconform.reports import results
 from rnnconform.session.job import Job
-from rnnconform.targets.discovery import package_folder
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -83,25 +82,6 @@ def cli(tmp_path):
         return Done(done.returncode, done.stdout + done.stderr, tmp_path / out, done.stdout)
 
     return run
-
-
-class KerasCopy:
-    def __init__(self, folder):
-        self.folder = folder
-        shutil.copytree(package_folder("keras", None), folder / "keras")
-
-    def __str__(self):
-        return str(self.folder)
-
-    def plant(self, file, old, new):
-        path = self.folder / "keras/src" / file
-        assert old in path.read_text()
-        path.write_text(path.read_text().replace(old, new))
-        shutil.rmtree(path.parent / "__pycache__", ignore_errors=True)
-
-    def plant_in_gru(self, statement):
-        start = "    def call(self, inputs, states, training=False):\n"
-        self.plant("layers/rnn/gru.py", start, f"{start}        {statement}\n")
 
 
 @pytest.fixture

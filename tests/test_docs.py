@@ -31,6 +31,7 @@ def test_the_example_scripts_run(page, tmp_path, monkeypatch):
     ("page", "runner"),
     [
         ("checking-a-cell.md", ["-m", "pytest"]),
+        ("checking-a-model.md", ["-m", "pytest"]),
         ("keras2-helpers.md", ["-m", "pytest"]),
         ("keras2-helpers.md", ["-m", "unittest"]),
         ("keras2-helpers.md", []),  # absltest

@@ -52,7 +52,7 @@ def findings_of(
 
 
 def ranked(findings: Iterable[Finding]) -> list[Finding]:
-    """The unexpected first; then silent wrong results; then those in plain use; then the largest."""
+    """The unexpected first; then silent wrong results, plain use before corners, large first."""
     return sorted(
         findings,
         key=lambda f: (

@@ -58,23 +58,30 @@ def make_reach(
     return Reach(surroundings, digests, units, sorted(shared), keys, cases)
 
 
-def unaffected(reach: Reach, package: Path, backend: str) -> set[str]:
+def changed_files(reach: Reach, package: Path) -> dict[str, bytes | None]:
+    """What each file that differs from the record now holds, or None if it is gone."""
+    digests = file_digests(package)
+    differing = [
+        f for f in digests.keys() | reach.files.keys() if digests.get(f) != reach.files.get(f)
+    ]
+    return {f: (package / f).read_bytes() if f in digests else None for f in sorted(differing)}
+
+
+def unaffected(reach: Reach, changed: Mapping[str, bytes | None], backend: str) -> set[str]:
     """The ids of the cases that run nothing that has changed. Raises Everything if need be."""
-    digests, edit = file_digests(package), Edit(reach)
-    for file in sorted(digests.keys() | reach.files.keys()):
-        if digests.get(file) == reach.files.get(file):
-            continue
+    edit = Edit(reach)
+    for file, content in changed.items():
         if not file.endswith(".py"):
             raise Everything(f"{file} has changed, and is not Python")
         is_new = file not in reach.files and not _is_out_of_play(file, backend)
-        if file in reach.units or is_new:  # any other is seen only through a changed import
-            try:
-                now = units_of((package / file).read_bytes()) if file in digests else {}
-            except (SyntaxError, ValueError):
-                raise Everything(f"{file} is not valid Python") from None
-            if file not in digests:
-                raise Everything(f"{file} is gone")
-            edit.compare(file, now)
+        if file not in reach.units and not is_new:
+            continue  # it can come into play only through a changed import
+        if content is None:
+            raise Everything(f"{file} is gone")
+        try:
+            edit.compare(file, units_of(content))
+        except (SyntaxError, ValueError):
+            raise Everything(f"{file} is not valid Python") from None
     mask = sum(1 << i for i, key in enumerate(reach.keys) if key in edit.touched)
     return {case_id for case_id, bits in reach.cases.items() if not int(bits, 16) & mask}
 

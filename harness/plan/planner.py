@@ -17,7 +17,7 @@ from rnnconform.judge.rules import Rule, hidden_faults
 from rnnconform.judge.verdicts import Judge
 from rnnconform.options import Options, UserCode
 from rnnconform.plan import shards
-from rnnconform.plan.affected import Everything, environment, unaffected
+from rnnconform.plan.affected import Everything, changed_files, environment, unaffected
 from rnnconform.plan.restriction import parse_restriction, why_empty
 from rnnconform.plan.tiers import cases_of_tier
 from rnnconform.reports import results
@@ -125,7 +125,7 @@ def _put_affected_first(plan: Plan, earlier: Run, options: Options) -> None:
         if earlier.reach.environment != environment(plan.target, plan.judge.rules):
             raise Everything("a version, another package, rnnconform or a rule has changed")
         package = package_folder(plan.target.package, options.keras_src)
-        safe = unaffected(earlier.reach, package, plan.target.backend)
+        safe = unaffected(earlier.reach, changed_files(earlier.reach, package), plan.target.backend)
     except Everything as why:
         safe, plan.remark = set(), f"Every case ran, since {why}." * options.changed
     if not earlier.reach:

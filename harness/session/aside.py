@@ -10,6 +10,8 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, TypeVar
 
+from rnnconform.reports.text import printable
+
 Answer = TypeVar("Answer")
 
 
@@ -22,12 +24,15 @@ def aside(
         Path(folder, "task").write_bytes(pickle.dumps((function, arguments)))
         Path(folder, "answers").touch()
         with contextlib.suppress(subprocess.TimeoutExpired, KeyboardInterrupt):
-            subprocess.run(
+            done = subprocess.run(
                 [sys.executable, "-P", "-m", __name__, folder],
                 capture_output=True,
                 timeout=seconds,
                 env=os.environ | {"PYTHONBREAKPOINT": "0"},
             )
+            if done.returncode:
+                why = printable(done.stderr.decode(errors="replace").strip().rpartition("\n")[2])
+                print(f"rnnconform: {function.__module__} ended early: {why}", file=sys.stderr)
         with (
             Path(folder, "answers").open("rb") as file,
             contextlib.suppress(EOFError, pickle.UnpicklingError),

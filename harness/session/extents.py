@@ -24,7 +24,7 @@ from rnnconform.session.job import Job
 
 # These are changed for every fault. Any other axis is changed only if the case has it set.
 ALWAYS_CHANGED = ("mode", "model", "layer", "bidirectional")
-ONE_OF_EACH = {"bidirectional": ("no", "concat")}  # where the other values add nothing
+ON_OR_OFF = ("bidirectional",)  # of these, the first two values tell all
 NEVER_CHANGED = ("sizes", "history", "keras_tensors")
 MOST_PROCESSES = 8
 
@@ -109,7 +109,8 @@ def _extent_of(start: Start, job: Job, setting: Setting) -> Extent | None:
     extent = Extent(start.title, start.case, first.chosen, {}, {}, label, check, symptom.output)
     for axis in filter(lambda axis: _is_changed(axis, first), space.axes):
         verdicts: dict[Value, bool] = {}
-        for value in dict.fromkeys([*ONE_OF_EACH.get(axis.name, axis.values), first[axis]]):
+        values = axis.values[:2] if axis.name in ON_OR_OFF else axis.values
+        for value in dict.fromkeys([*values, first[axis]]):
             case = space.neighbour(first, {axis.name: value})
             has_check = any(each.name == check for each in suite.checks_of(case))
             if case == first:

@@ -20,7 +20,6 @@ from rnnconform.options import shown
 from rnnconform.reports import results, terminal, write
 from rnnconform.reports.baseline import same_symptom
 from rnnconform.reports.diff import compare
-from rnnconform.reports.features import standings
 
 STORED = places.STORED / "results-1.json"
 SCHEMA = json.loads(files("rnnconform.reports").joinpath("results.schema.json").read_text())
@@ -44,7 +43,7 @@ def test_the_stored_format_opens_whole():
 
 
 def test_the_schema_is_the_formats():
-    assert results.schema() == SCHEMA
+    assert json.loads(json.dumps(results.schema())) == SCHEMA
     jsonschema.validators.validator_for(SCHEMA, default=None).check_schema(SCHEMA)
 
 
@@ -52,20 +51,6 @@ def test_a_file_with_a_byte_order_mark_and_other_line_ends_opens(tmp_path):
     text = json.dumps(json.loads(STORED.read_text()), indent=1).replace("\n", "\r\n")
     (tmp_path / "results.json").write_text(text, "utf-8-sig", newline="")
     assert results.load(tmp_path / "results.json") == results.load(STORED)
-
-
-def test_blame_goes_to_the_values_that_a_finding_needs():
-    states = {feature.name: s.state for feature, s in standings(sample("3.16.0", "Lost")).items()}
-    assert (states["masking"], states["unroll"], states["GRU"]) == ("wrong", "pass", "pass")
-    assert (states["stateful"], states["LSTM"]) == ("untested", "untested")
-
-
-def test_a_fault_that_needs_no_feature_goes_to_the_layer():
-    run = sample("3.16.0", "Lost")
-    run.findings[0].needs = {"mode": ["xla"]}
-    run.results[-1].axes["layer"] = "gru"
-    states = {feature.name: s.state for feature, s in standings(run).items()}
-    assert (states["GRU"], states["stateful"]) == ("wrong", "untested")
 
 
 def test_a_folder_stands_for_its_own_run_too(tmp_path):

@@ -1,6 +1,6 @@
 """Small made-up runs, for the tests of the reports."""
 
-from rnnconform.reports.results import Finding, Result, Run, Symptom, Target
+from rnnconform.reports.results import Extent, Finding, Result, Run, Symptom, Target
 
 MARKUP = (
     "<img src=x onerror=alert(1)></script>]]> **bold** [a](b) `c` | @all http://a.b \x1b\n::error::"
@@ -31,5 +31,8 @@ def sample(version, title=None, unexpected=False):
             "0a", title, "wrong", "outputs", masked[0].id, needs, symptom, keys, unexpected
         )
         finding.reason, finding.script = title, f"print({title!r})\n"
-        run.findings = [finding]
+        finding.known, run.findings = True, [finding]
+        holds = {"layer": ["gru"], "mode": ["eager", "xla"]}
+        needs = {"mask": ["right", "left"]}
+        run.extents = [Extent(title, masked[0].id, masked[0].axes, needs, holds, "wrong")]
     return run

@@ -1,0 +1,46 @@
+"""What the cells of the table say, from real extents."""
+
+from samples import sample
+
+from rnnconform.reports import write
+from rnnconform.reports.standings import NOT_MEASURED, standings
+
+
+def cells_of(run):
+    return {feature.name: each.summary() for feature, each in standings(run).items()}
+
+
+def test_a_cell_says_when_it_fails_whichever_cases_the_plan_had(cli):
+    done = cli(
+        "run", "--where=suite=dropout", "--where=layer=gru,lstm", "--tier=smoke", "--extents"
+    )
+    cells = cells_of(done.run)
+    titles = {
+        feature.name: {caveat.title: caveat.condition for caveat in each.caveats}
+        for feature, each in standings(done.run).items()
+    }
+    (title,) = [each for each in titles["GRU"] if "implementation=1" in each]
+    assert "implementation=1" in titles["LSTM"][title]
+    assert title not in titles["SimpleRNN"]
+    assert cells["stateful"] == ("untested", "not tested")
+    assert "implementation=1" in (done.out / "compatibility.md").read_text()
+    assert NOT_MEASURED not in (done.out / "compatibility.md").read_text()
+
+
+def test_an_option_is_blamed_only_for_a_fault_that_needs_it():
+    cells = cells_of(sample("3.16.0", "Lost"))
+    assert cells["masking"] == ("wrong", "wrong result")
+    assert cells["unroll"] == ("pass", "works")
+    assert cells["GRU"] == ("wrong", "wrong result with a mask")
+    assert cells["stateful"] == cells["LSTM"] == ("untested", "not tested")
+
+
+def test_a_corner_is_kept_apart_from_plain_use():
+    run = sample("3.16.0", "Lost")
+    run.extents[0].needs = {"implementation": [1], "dropout": ["both"]}
+    assert cells_of(run)["GRU"] == ("pass", "works, except with implementation=1 and dropout=both")
+
+
+def test_without_extents_the_table_says_so(tmp_path):
+    write.report([sample("3.15.1")], tmp_path)
+    assert NOT_MEASURED in (tmp_path / "compatibility.md").read_text()
