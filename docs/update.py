@@ -19,8 +19,8 @@ FAULTS = """\
 # Known faults
 
 These are the shipped [rules](rules.md). `rnnconform explain CASE` prints a standalone script for
-a fault's smallest case. Keras's maintainers have confirmed only those that say so. Where no
-workaround is given, none is known.
+a fault's smallest case. Keras's maintainers have confirmed only those that say so.
+Where no workaround is given, none is known.
 """
 NATURES = {
     "fault": "Faults",
@@ -37,8 +37,8 @@ default. In a case's id, a bare name means true. `suite` is an axis too, and shr
 COMPATIBILITY = """\
 # Compatibility
 
-This table comes from the `gate` tier with `--extents`, on a CPU. [`report.html`](reports.md) has the
-detail.
+This table comes from the `gate` tier with `--extents`, on a CPU. [`report.html`](reports.md) has
+the detail.
 
 """
 

@@ -210,6 +210,15 @@ def generate(
     return variants.decorator(named)
 
 
+def _parameters_of(test: Any) -> list[str]:
+    """The names that a test takes. A wrapper that passes no keyword on, as absl's, hides them."""
+    parameters = inspect.signature(test, follow_wrapped=False).parameters
+    passes_on = any(each.kind is each.VAR_KEYWORD for each in parameters.values())
+    if passes_on and hasattr(test, "__wrapped__"):
+        return _parameters_of(test.__wrapped__)
+    return list(parameters)
+
+
 def _run(
     combination: Combination,
     meanings: Sequence[TestCombination],
@@ -221,7 +230,7 @@ def _run(
     verdicts = [meaning.should_execute_combination(dict(combination)) for meaning in meanings]
     if reasons := [str(reason) for runs, reason in verdicts if not runs]:
         raise unittest.SkipTest(" ".join(reasons))
-    requested, given = list(inspect.signature(test).parameters), dict(combination)
+    requested, given = _parameters_of(test), dict(combination)
     with ExitStack() as stack:
         for meaning in meanings:
             for scope in meaning.context_managers(dict(combination)):

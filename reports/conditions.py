@@ -25,6 +25,7 @@ PLAIN_USE: dict[str, Sequence[Value]] = {
     ),
 }
 NO_CONDITION = ("suite", "rnn", "values", "position", "written_by")  # these say what is under test
+MOST_LISTED = 4
 LAYER_NAMES = {
     **{"simple": "SimpleRNN", "gru": "GRU", "lstm": "LSTM", "time_distributed": "TimeDistributed"},
     **dict.fromkeys(["conv1d", "conv2d", "conv3d"], "ConvLSTM"),
@@ -46,7 +47,14 @@ def is_corner(needs: Condition) -> bool:
 def in_words(needs: Condition) -> str:
     """Such as "a mask, return_sequences and implementation=1". Empty if it needs nothing."""
     phrases = [_phrase(axis, values) for axis, values in needs.items() if axis not in NO_CONDITION]
+    if any(phrase.startswith("a mask from") for phrase in phrases):
+        phrases = [phrase for phrase in phrases if phrase != "a mask"]
     return _listed(list(dict.fromkeys(phrases)), "and")
+
+
+def layer_names(values: Sequence[Value]) -> list[str]:
+    """What users call these values of `layer`."""
+    return list(dict.fromkeys(LAYER_NAMES.get(str(value), str(value)) for value in values))
 
 
 def _phrase(axis: str, values: Sequence[Value]) -> str:
@@ -56,9 +64,11 @@ def _phrase(axis: str, values: Sequence[Value]) -> str:
         return "a mask"
     if axis == "bidirectional":
         return "one direction" if "no" in values else "Bidirectional"
+    if axis == "mask_source" and "argument" not in values and len(values) > MOST_LISTED:
+        return "a mask from an earlier layer"
     if axis == "layer":
-        names = [LAYER_NAMES.get(str(value), str(value)) for value in values]
-        return _listed(list(dict.fromkeys(names)), "or")
+        names = layer_names(values)
+        return _listed(names, "or") if len(names) <= MOST_LISTED else "most layers"
     return f"{axis}={'/'.join(map(str, values))}"
 
 

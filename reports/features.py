@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from rnnconform.reports.conditions import Condition
+from rnnconform.reports.conditions import Condition, layer_names
 from rnnconform.reports.results import Value
 
 MASKS = ["right", "left", "holes", "empty_row"]
@@ -28,8 +28,17 @@ class Feature:
         """Whether every use of the feature has one of these values, so that they go unsaid."""
         if axis == "return_sequences" and self.felt_through:
             return True
-        own = set(self.when.get(axis, ()))
-        return bool(own) and (own <= set(values) or axis in ("bidirectional", "mask"))
+        own = self.when.get(axis, ())
+        if axis == "layer":  # a suite may have only one of the three ConvLSTMs
+            own, values = layer_names(own), layer_names(values)
+        return bool(own) and (set(own) <= set(values) or axis in ("bidirectional", "mask"))
+
+    def conditions(self, needs: Condition) -> Condition:
+        """What a fault needs, besides this feature."""
+        left = {axis: values for axis, values in needs.items() if not self.implies(axis, values)}
+        if "layer" in left and "layer" in self.when:
+            left["layer"] = [value for value in left["layer"] if value in self.when["layer"]]
+        return left
 
 
 def _features(

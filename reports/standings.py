@@ -67,6 +67,8 @@ class Standing:
         worst = caveats[0]
         more = len({caveat.title for caveat in caveats}) - 1
         rest = f" (and {more} more)" if more else ""
+        if worst.state == "hidden" and "pass" in seen:
+            return "pass", f"works, though another fault may hide one here{rest}"
         if worst.is_corner and "pass" in seen:
             return "pass", f"works, except with {worst.condition or worst.title}{rest}"
         when = f" with {worst.condition}" if worst.condition else ""
@@ -93,11 +95,7 @@ def standings(run: Run) -> Table:
             continue
         state = "hidden" if extent.hidden_by else state_of(extent)
         for feature in filter(lambda feature: _touches(extent, feature), FEATURES):
-            needs = {
-                axis: values
-                for axis, values in extent.needs.items()
-                if not feature.implies(axis, values)
-            }
+            needs = feature.conditions(extent.needs)
             modes = extent.holds.get("mode", []) if run.extents else []
             table[feature].caveats.append(Caveat(extent.title, state, needs, modes))
     for standing in table.values():

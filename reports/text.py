@@ -6,11 +6,12 @@ from pathlib import Path
 MESSAGE_LENGTH = 400
 # Control characters other than tab and newline, lone surrogates, and what XML forbids.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
-# What frameworks wrap a message in: colours, stack traces and lists of arguments.
+# What frameworks wrap a message in: colours, stack traces, configs and lists of arguments.
 _FRAMING = re.compile(
     r"\x1b\[\d+m"
     r"|Exception encountered when calling .*"
     r"|(?s:(Call a|A)rguments received by .*)"
+    r"|(?s:\n\nconfig=\{.*Exception encountered:)"
     r"|in user code:|Graph execution error:|Detected at node .*|\{\{function_node .*?\}\}"
     r"|(?m:^ *File \".*, in .*  \*+\n.*$)"
     r"|(?m:^ *File \".*(\n {8}.*)?$)"

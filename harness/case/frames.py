@@ -15,6 +15,9 @@ from rnnconform.reports.text import message_of, printable
 MOST_FRAMES = 8
 # As Python, faulthandler and TensorFlow each write a frame.
 WRITTEN_FRAME = re.compile(r'File "(.+?)", line (\d+),? in ([\w<>]+)')
+ESCAPED_LETTER = re.compile(
+    r"\\(x[\da-f]{2}|u[\da-f]{4}|U000[\da-f]{5})"
+)  # faulthandler writes ASCII
 KERAS_FILE = re.compile(r"(?:.*/)?((?:tf_)?keras/(?:src|api)/.*)")
 KERAS_PLUMBING = re.compile(r"keras/src/(utils/traceback_utils|ops/operation)\.py")
 NOT_THE_USERS = re.compile(r"^<|/(site|dist)-packages/|__autograph_generated_file")
@@ -37,6 +40,7 @@ def frames_of(error: BaseException) -> list[Frame]:
 
 def frames_in_dump(text: str) -> list[Frame]:
     """Reads what faulthandler wrote, which has the innermost frame first."""
+    text = ESCAPED_LETTER.sub(lambda found: chr(int(found[0][2:], 16)), text)
     return _kept(reversed(WRITTEN_FRAME.findall(text)))
 
 

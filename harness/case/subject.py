@@ -33,7 +33,8 @@ class Setting:
     seed: int = 0
     likely: Sequence[tuple[str, Condition]] = field(default=())  # known mistakes, and where
     user_code: UserCode | None = None
-    memo: dict[str, Any] = field(default_factory=dict)  # what a suite works out once for all cases
+    # What a suite works out once for all cases. A copy with other code starts afresh.
+    memo: dict[str, Any] = field(default_factory=dict, init=False)
 
 
 def once(step: Callable[[S], None]) -> Callable[[S], None]:

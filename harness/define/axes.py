@@ -152,7 +152,7 @@ class Case:
     """
 
     suite = Axis(())
-    mode = Axis(("eager", "graph", "xla", "session"), costs={"graph": 3.5, "xla": 6, "session": 3})
+    mode = Axis(("eager", "graph", "xla", "session"), costs={"graph": 3, "xla": 6, "session": 3})
     model = Axis(("functional", "subclass", "sequential"))
     keras_tensors = flag(default=True)
     values = Axis(("dense",))

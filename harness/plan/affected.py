@@ -71,9 +71,10 @@ def unaffected(reach: Reach, changed: Mapping[str, bytes | None], backend: str) 
     """The ids of the cases that run nothing that has changed. Raises Everything if need be."""
     edit = Edit(reach)
     for file, content in changed.items():
-        if not file.endswith(".py"):
+        is_in_play = not _is_out_of_play(file, backend)
+        if is_in_play and not file.endswith(".py"):
             raise Everything(f"{file} has changed, and is not Python")
-        is_new = file not in reach.files and not _is_out_of_play(file, backend)
+        is_new = is_in_play and file not in reach.files
         if file not in reach.units and not is_new:
             continue  # it can come into play only through a changed import
         if content is None:
@@ -87,6 +88,7 @@ def unaffected(reach: Reach, changed: Mapping[str, bytes | None], backend: str) 
 
 
 def _is_out_of_play(file: str, backend: str) -> bool:
+    """Whether it belongs to a test, or to another backend."""
     others = {*BACKENDS, "numpy", "openvino"} - {backend}
     return file.endswith("_test.py") or any(f"/backend/{name}/" in file for name in others)
 

@@ -84,6 +84,7 @@ class _Planner:
         self.open = np.maximum.reduce(
             [weights.transpose(order) for order in itertools.permutations(range(3))]
         )
+        self.forced = _forced_costs(cube, Solver(cube.space, forbidden))
 
     def run(self, conditions: Sequence[Condition]) -> Iterator[Case]:
         valid = Solver(self.cube.space, self.forbidden)
@@ -138,8 +139,8 @@ class _Planner:
         gain = self.open[0, 0] + self.random.random(len(cube.axis)) / 4
         gain += 1e9 * np.array([domains[axis] == bits for axis, bits in cube.literals])
         gain[0] = -np.inf
-        row, cost = [0], 1.0
-        price = PRICE * (cube.cost - 1)
+        row, paid = [0], self.forced[0]
+        price = self._prices(paid)
         while gain[best := int((gain - price).argmax())] > -np.inf:
             gain[best] = -np.inf
             narrowed = solver.narrow(domains, cube.literals[best])
@@ -148,9 +149,9 @@ class _Planner:
                 gain[cube.axis == cube.axis[best]] = -np.inf
                 gain += self.open[best].take(row, 0).sum(axis=0)
                 row.append(best)
-                if cube.cost[best] != 1:
-                    cost *= cube.cost[best]
-                    price = PRICE * cost**2 * (cube.cost - 1)
+                if (self.forced[best] > paid).any():
+                    paid = np.maximum(paid, self.forced[best])
+                    price = self._prices(paid)
         chosen = dict(cube.named[number] for number in row[1:])
         case = cube.space.case(chosen)
         absent = [
@@ -159,3 +160,24 @@ class _Planner:
             if axis.name not in chosen
         ]
         return case if solver.narrow(domains, *absent) else None
+
+    def _prices(self, paid: np.ndarray) -> np.ndarray:
+        """Of each value, in a case that already has these costs on its axes."""
+        factors = np.maximum(self.forced / paid, 1).prod(axis=1)
+        return PRICE * (paid / self.forced[0]).prod() ** 2 * (factors - 1)
+
+
+def _forced_costs(cube: Cube, solver: Solver) -> np.ndarray:
+    """For each value and each axis, the least that the axis costs in a case with that value.
+
+    `strides=2` costs nothing itself, but it needs a ConvLSTM, which does.
+    """
+    axes = cube.space.axes
+    # The last bit of a domain says that the axis does not apply, which costs nothing.
+    costs = [[*(axis.costs.get(value, 1) for value in axis.values), 1] for axis in axes]
+    forced, start = np.ones((len(cube.literals), len(axes))), solver.start()
+    for number, literal in enumerate(cube.literals):
+        for place, domain in enumerate(solver.narrow(start, literal) or ()):
+            allowed = [cost for bit, cost in enumerate(costs[place]) if domain >> bit & 1]
+            forced[number, place] = min(allowed)
+    return forced

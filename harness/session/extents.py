@@ -14,7 +14,7 @@ import psutil
 
 from rnnconform.case.checking import run_case
 from rnnconform.case.subject import Setting
-from rnnconform.define import Axis, Case
+from rnnconform.define import Axis, Case, Space
 from rnnconform.define.registry import suite_of
 from rnnconform.judge.causes import Cause, causes_of
 from rnnconform.plan.examples import case_for
@@ -22,8 +22,8 @@ from rnnconform.reports.results import Extent, Outcome, Run, Value, label_of
 from rnnconform.session.aside import aside
 from rnnconform.session.job import Job
 
-# These are changed for every fault. Any other axis is changed only if the case has it set.
-ALWAYS_CHANGED = ("mode", "model", "layer", "bidirectional")
+# These are changed for every fault. Any other is changed if the case sets it or the rule names it.
+ALWAYS_CHANGED = ("mode", "model", "layer", "bidirectional", "values", "position")
 ON_OR_OFF = ("bidirectional",)  # of these, the first two values tell all
 NEVER_CHANGED = ("sizes", "history", "keras_tensors")
 MOST_PROCESSES = 8
@@ -35,6 +35,7 @@ class Start(NamedTuple):
     title: str
     cause: str
     case: str
+    named: tuple[str, ...] = ()  # the axes in its rule's `when`
 
 
 def measure_extents(run: Run, job: Job) -> list[Extent] | None:
@@ -58,7 +59,7 @@ def measure_extents(run: Run, job: Job) -> list[Extent] | None:
                 Extent(rule.title, case_id, case.chosen, needs, {}, "crash", hidden_by=hidden_by)
             )
         else:
-            starts.append(Start(rule.title, rule.title, case_id))
+            starts.append(Start(rule.title, rule.title, case_id, tuple(rule.needs)))
     starts = list(dict.fromkeys(starts))
     print(f"Measuring where faults hold, from {len(starts)} cases", file=sys.__stderr__)
     count = min(len(psutil.Process().cpu_affinity()), MOST_PROCESSES, max(1, len(starts) // 4))
@@ -107,24 +108,43 @@ def _extent_of(start: Start, job: Job, setting: Setting) -> Extent | None:
         rule.nature if rule else "fault",
     )
     extent = Extent(start.title, start.case, first.chosen, {}, {}, label, check, symptom.output)
-    for axis in filter(lambda axis: _is_changed(axis, first), space.axes):
+    for axis in filter(lambda axis: _is_changed(axis, first, start.named), space.axes):
         verdicts: dict[Value, bool] = {}
         values = axis.values[:2] if axis.name in ON_OR_OFF else axis.values
         for value in dict.fromkeys([*values, first[axis]]):
-            case = space.neighbour(first, {axis.name: value})
+            plain = space.neighbour(first, {axis.name: value})
+            case = _made_valid(plain, space) if axis.name == "layer" else plain
             has_check = any(each.name == check for each in suite.checks_of(case))
             if case == first:
                 verdicts[value] = True
-            elif can_be_tried(case) and (shown := showing(case, [check] * has_check)) is not None:
+                continue
+            shown = showing(case, [check] * has_check) if can_be_tried(case) else None
+            # Where a second axis had to change too, only a fault that shows tells anything.
+            if shown or (shown is not None and case == plain):
                 verdicts[value] = bool(shown)
         extent.holds[axis.name] = [value for value, shows in verdicts.items() if shows]
-        if not all(verdicts.values()) or axis.default not in verdicts:
+        is_only_layer = axis.name == "layer" and len(axis.values) == 1
+        if not all(verdicts.values()) or axis.default not in verdicts or is_only_layer:
             extent.needs[axis.name] = extent.holds[axis.name]
-    if first.chosen.get("history"):
-        extent.needs["history"] = [first.chosen["history"]]
+    for name in "history", "sizes":
+        if first.chosen.get(name) not in (None, "smallest", "distinct"):
+            extent.needs[name] = [first.chosen[name]]
     return extent
 
 
-def _is_changed(axis: Axis, case: Case) -> bool:
-    is_set = case[axis] != axis.default and axis.name not in NEVER_CHANGED
-    return case[axis] is not None and (is_set or axis.name in ALWAYS_CHANGED)
+def _made_valid(case: Case, space: Space) -> Case:
+    """The case with one more axis changed, if its layer needs that. A ConvLSTM has no Masking."""
+    broken = next((each.when for each in space.constraints if case.meets(each.when)), {})
+    others = (
+        space.neighbour(case, {axis.name: value})
+        for axis in space.axes
+        if axis.name in broken and axis.name != "layer"
+        for value in axis.values
+    )
+    return next((other for other in others if not space.why_invalid(other)), case)
+
+
+def _is_changed(axis: Axis, case: Case, named: Sequence[str]) -> bool:
+    if case[axis] is None or axis.name in NEVER_CHANGED:
+        return False
+    return case[axis] != axis.default or axis.name in (*ALWAYS_CHANGED, *named)

@@ -36,6 +36,9 @@ class Backend:
     def make_exact(self) -> None:
         """Changes settings of the whole process, without which a run would raise false alarms."""
 
+    def compile_quickly(self) -> None:
+        """Has this process skip those last steps of a compiler that are slow on this backend."""
+
     def exactly(self) -> AbstractContextManager[Any]:
         """Keeps a GPU from rounding float32 within the block, in a process that is not ours."""
         return nullcontext()

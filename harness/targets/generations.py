@@ -18,6 +18,11 @@ def layers_in(layer: Any) -> list[Any]:
     return list(layer._flatten_layers())
 
 
+def is_built_in(kind: type) -> bool:
+    """Whether Keras itself defines this class."""
+    return "keras.src." in kind.__module__
+
+
 class Keras3:
     """Keras 3, on any backend."""
 

@@ -33,7 +33,8 @@ def load(
     for name in [name for name in os.environ if STRAY_SETTING.fullmatch(name)]:
         del os.environ[name]
     os.environ.update(_environment(target))
-    if quick_compiler and target.device == "cpu":
+    quick_compiler &= target.device == "cpu"
+    if quick_compiler:
         os.environ["XLA_FLAGS"] = f"{QUICK_XLA} {os.getenv('XLA_FLAGS', '')}".strip()
     if source:
         sys.path.insert(0, source)
@@ -43,6 +44,8 @@ def load(
         with tempfile.TemporaryDirectory() as home:
             os.environ["KERAS_HOME"] = home  # so that the user's keras.json is not read
             framework = framework_for(target)
+            if quick_compiler:
+                framework.backend.compile_quickly()
             keras = importlib.import_module(target.package)
     except Exception as error:  # a broken install can raise anything
         why = f"{type(error).__name__}: {core_message(error)}"

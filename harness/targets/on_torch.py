@@ -10,6 +10,7 @@ from typing import Any
 from unittest import mock
 
 import torch
+import torch._dynamo
 
 from rnnconform.define import Snippets
 from rnnconform.targets.backend import Backend, Signature
@@ -36,6 +37,15 @@ class Adapter(Backend):
 
     def make_exact(self) -> None:
         torch.backends.cudnn.allow_tf32 = False
+
+    def compile_quickly(self) -> None:
+        # Keras's code meets the tracer and AOTAutograd. Inductor only turns their graphs into C++.
+        without_inductor = torch._dynamo.lookup_backend("aot_eager")
+
+        def compile_graph(compiler: Any, graph: Any, inputs: list[Any], **options: Any) -> Any:
+            return without_inductor(graph, inputs)
+
+        mock.patch.object(torch._TorchCompileInductorWrapper, "__call__", compile_graph).start()
 
     def exactly(self) -> AbstractContextManager[Any]:
         return torch.backends.cudnn.flags(enabled=torch.backends.cudnn.enabled, allow_tf32=False)

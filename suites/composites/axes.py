@@ -22,13 +22,13 @@ class CompositeCase(Case):
     nest = Axis(("tuple", "list", "dict", "namedtuple"), when(values="nested"))
     ragged = Axis(("in_step", "in_time"), when(values="ragged"))
     fields = Axis(("masked", "shaped", "tagged"), when(values="extension_type"))
-    position = Axis((*PLACES, "all"), costs={"all": 1.5})
+    position = Axis((*PLACES, "all"), costs={"all": 2})
     option = Axis(("none", "mask", "unroll", "stateful"), STOCK)
-    entry = Axis(("call", *KERAS_ENTRIES, "export"), OURS, costs={"fit": 1.5, "export": 4})
+    entry = Axis(("call", *KERAS_ENTRIES, "export"), OURS, costs={"fit": 2, "export": 2})
     feed = Axis(
         ("values", "dataset", "on_batch", "generator", "pydataset"), when(entry=KERAS_ENTRIES)
     )
-    both_ways = Axis((False, True), OURS, costs={True: 1.8})
+    both_ways = Axis((False, True), OURS, costs={True: 2.2})
     return_sequences = flag(OURS)
     return_state = flag(when(entry=("call", "predict")))
     go_backwards = flag(when(both_ways=False))
@@ -38,7 +38,7 @@ class CompositeCase(Case):
     mask = Axis(("none", "holes", "empty_row"), OURS, costs={"holes": 1.3, "empty_row": 1.3})
     zero_output_for_mask = flag(when(MASKED, both_ways=False))
     unknown = Axis(("none", "batch"), OURS, costs={"batch": 1.6})
-    round_trip = Axis(("none", *COPIES), when(entry="call"), costs=dict.fromkeys(COPIES, 1.5))
+    round_trip = Axis(("none", *COPIES), when(entry="call"), costs=dict.fromkeys(COPIES, 2))
 
     def with_option_spelt_out(self) -> "CompositeCase":
         """For Keras's own RNN, the case in the axes that CompositeRNN has for its `option`."""

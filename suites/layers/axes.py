@@ -69,23 +69,23 @@ class LayerCase(Case):
     layer = Axis(
         ("simple", "gru", "lstm", *STOCK_CELLS, "stack_of_one", "stack", *CUSTOM, *CONV),
         costs={
-            **dict.fromkeys(["gru", "lstm", "gru_cell", "lstm_cell", "custom"], 1.3),
-            **{"stack_of_one": 1.4, "custom_stack": 1.7, "stack": 2.1, "conv3d": 2.2},
+            **dict.fromkeys(["gru", "gru_cell", "lstm_cell", "stack_of_one", "custom"], 1.4),
+            **{"lstm": 1.7, "custom_stack": 1.8, "stack": 2.8, "conv3d": 2.4},
             **dict.fromkeys(["conv1d", "conv2d"], 1.9),
         },
     )
-    bidirectional = Axis(("no", *MERGES), costs=dict.fromkeys(MERGES, 1.7))
+    bidirectional = Axis(("no", *MERGES), costs=dict.fromkeys(MERGES, 1.6))
     backward_layer = Axis(("copy", "own", "wider"), when(bidirectional=MERGES))
     return_sequences = flag()
     return_state = flag()
     go_backwards = flag()
     unroll = flag()
-    stateful = flag()
+    stateful = Axis((False, True), costs={True: 1.4})
     initial_state = flag()
     time_major = flag(when(entry="call", layer=layer.but(*CONV)))
 
     # The mask: its pattern, what makes it, and what reads it after the layer.
-    mask = Axis(("none", *PATTERNS), costs=dict.fromkeys(PATTERNS, 1.1))
+    mask = Axis(("none", *PATTERNS), costs=dict.fromkeys(PATTERNS, 1.2))
     mask_source = Axis(
         (
             "masking",
@@ -125,7 +125,7 @@ class LayerCase(Case):
     )
     # Here dropout must do nothing, since these entries infer. The dropout suite trains.
     dropout = Axis(
-        ("none", "both"), when(STOCK, entry=entry.but(*TRAINING_ENTRIES)), costs={"both": 1.4}
+        ("none", "both"), when(STOCK, entry=entry.but(*TRAINING_ENTRIES)), costs={"both": 1.2}
     )
     seed = flag(when(dropout="both"))
 
@@ -149,7 +149,7 @@ class LayerCase(Case):
     dtype_scope = Axis(("layer", "global"), when(dtype=dtype.but("float32")))
     round_trip = Axis(
         ("none", "config", "clone", "keras", "weights"),
-        costs=dict.fromkeys(["clone", "keras", "weights"], 1.25),
+        costs=dict.fromkeys(["clone", "keras", "weights"], 1.4),
     )
 
     @property

@@ -23,6 +23,7 @@ from rnnconform.suites.own_model.suite import (
     first_difference,
 )
 from rnnconform.suites.own_model.tools import label
+from rnnconform.targets.generations import is_built_in
 
 SAMPLE_SIZE = 4096
 MASKED_LOSS = "layers,entry=evaluate,return_sequences,mask=right,loss=per_sequence"
@@ -254,7 +255,7 @@ def same_after_saving(examined: Examined) -> None:
     specimen = examined.specimen
     keras, expected = specimen.tools.keras, specimen.actual.outputs
     classes = {type(layer).__name__: type(layer) for layer in specimen.layers}
-    own = {name: kind for name, kind in classes.items() if "keras.src." not in kind.__module__}
+    own = {name: kind for name, kind in classes.items() if not is_built_in(kind)}
     with tempfile.TemporaryDirectory() as folder, blaming("round_trip"):
         specimen.model.save(f"{folder}/model.keras")
         # This file was written just now, from code that is already running.

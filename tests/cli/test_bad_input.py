@@ -45,7 +45,7 @@ def refusal(tmp_path, monkeypatch, capsys):
         ("run --case layer=gru", "as in layers,layer=gru"),
         ("run --case layers,layer=gru,layer=lstm", "two values of layer"),
         ("run --where layer=gru,mode=xla", "once for each"),
-        ("run --step json:loads", "belongs to a cell"),
+        ("run --step json:loads", "belongs to your own code"),
         ("check json:loads --arg units", "not NAME=VALUE"),
         ("check json:loads --arg a=1 --arg a=2", "twice"),
         ("run --out=", "path is empty"),

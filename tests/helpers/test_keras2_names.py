@@ -1,10 +1,13 @@
 """The smaller names of Keras 2's helpers, and where `layer_test` must be as strict as theirs."""
 
+import unittest
+
 import numpy as np
 import pytest
 import tensorflow as tf
+from absl.testing import parameterized
 
-from rnnconform import keras_parameterized, testing_utils
+from rnnconform import combinations, keras_parameterized, testing_utils
 from rnnconform.targets.installed import TARGET, keras
 
 on_keras_2 = pytest.mark.skipif(TARGET.generation == 3, reason="Keras 3 lacks it")
@@ -84,3 +87,17 @@ def test_an_optimizer_and_a_metrics_variables_go_by_their_names():
         testing_utils.get_v2_optimizer("lion")
     names = [variable.name for variable in keras.metrics.Mean().variables]
     assert names == testing_utils.get_expected_metric_variable_names(["total", "count"], "_1")
+
+
+def test_a_tests_own_mode_is_not_mistaken_for_the_combinations():
+    seen = []
+
+    @combinations.generate(combinations.combine(mode=["eager"]))
+    class Merging(parameterized.TestCase):
+        @parameterized.parameters(["sum", "concat"])
+        def test_merge(self, mode):
+            seen.append(mode)
+
+    result = unittest.TestResult()
+    unittest.defaultTestLoader.loadTestsFromTestCase(Merging).run(result)
+    assert (result.errors, sorted(seen)) == ([], ["concat", "sum"])

@@ -89,7 +89,8 @@ def test_smoke_has_every_value_and_each_layer_with_each_option(gate):
 def test_every_tier_makes_every_check(tier, factory):
     plan = make_plan(Options(tier, factory=factory, step=factory))
     passed = [replace(result, outcome="pass") for result in plan.blank_results()]
-    assert coverage(plan.selection, plan.target, passed).gaps == []
+    only_if_asked = ["Checks of own_model not run: same_after_export, same_as_your_export"]
+    assert coverage(plan.selection, plan.target, passed).gaps == (only_if_asked if factory else [])
 
 
 def test_a_combination_is_not_reached_where_any_check_failed():

@@ -94,8 +94,9 @@ def test_a_second_fault_that_raises_is_not_excused(rule, case_id, results_of, mo
     """It even has the words of the rule's own exception, but comes at another stage."""
     raising = [pattern for pattern in rule.patterns if pattern.exception]
     name, words = (raising[0].exception, raising[0].message[0]) if raising else ("OSError", "no")
-    if any("construct" in pattern.stage for pattern in raising) or case_id.startswith("misuse"):
-        name = "OSError"  # a constructor's refusal has no earlier stage
+    is_first_stage = any({"construct", "load"} & set(pattern.stage) for pattern in raising)
+    if is_first_stage or case_id.startswith("misuse"):
+        name = "OSError"  # since there is no other stage to come at
 
     def fail(*args, **kwargs):
         raise type(name, (Exception,), {})(words)
