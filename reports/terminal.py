@@ -9,7 +9,7 @@ from typing import Any
 import rich.progress
 from rich import box
 from rich.console import Console
-from rich.table import Table
+from rich.table import Column, Table
 from rich.text import Text
 
 from rnnconform.reports.accounts import finding_lines
@@ -152,7 +152,8 @@ def show_comparison(comparison: Comparison, out: str | Path) -> None:
     """Prints each target's verdict side by side, and the worst as the last line."""
     console = _console()
     runs = comparison.runs
-    table = Table("", *(run.target.name for run in runs), box=box.SIMPLE_HEAD)
+    names = [run.target.name for run in runs]
+    table = Table(Column(no_wrap=True), *names, box=box.SIMPLE_HEAD)
     if runs[0].is_of_a_model:
         for check in dict.fromkeys(result.check for run in runs for result in run.results):
             table.add_row(check, *(_outcome_of(check, run) for run in runs))
