@@ -1,7 +1,7 @@
 """The axes of the `composites` suite, and the combinations of them that mean nothing."""
 
 from rnnconform.define import Axis, Case, Invalid, flag, when
-from rnnconform.define.modes import MODE_CONSTRAINTS, off_tensorflow
+from rnnconform.define.modes import MODE_CONSTRAINTS, off_tensorflow, on_keras_2
 from rnnconform.suites.layers.axes import KERAS_ENTRIES
 from rnnconform.suites.layers.constraints import ONE_CHAIN
 
@@ -69,6 +69,11 @@ CONSTRAINTS = [
     Invalid("its lengths are its mask", when(IN_TIME, option="mask")),
     Invalid("unrolling needs the number of steps", when(IN_TIME, unroll=True)),
     Invalid("unrolling needs the number of steps", when(IN_TIME, option="unroll")),
+    Invalid(
+        "unrolling needs the number of steps, which Keras 2 drops from a generator's batches",
+        when(unroll=True, feed=("generator", "pydataset"), mode=("graph", "xla")),
+        on_keras_2,
+    ),
     Invalid("a stored state needs the batch size", when(stateful=True, unknown="batch")),
     Invalid(
         "such an object is given to a layer, not by one",
