@@ -40,6 +40,11 @@ NETWORK_CONSTRAINTS = [
     ),
     Invalid("a SavedModel is a graph", when(entry="export", mode=LayerCase.mode.but("graph"))),
     Invalid("a SavedModel is TensorFlow's", when(entry="export"), off_tensorflow),
+    Invalid(
+        "in a v1 graph these also run the updates of the layer's first call, in no fixed order",
+        when(mode="session", stateful=True, entry=("predict", "evaluate")),
+        on_keras_2,
+    ),
     Invalid("a v1 graph has no eager training loop", when(mode="session", entry="loop")),
     Invalid(
         "a v1 graph has no .keras format", when(mode="session", round_trip=("keras", "weights"))
