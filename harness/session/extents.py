@@ -39,8 +39,9 @@ class Start(NamedTuple):
 
 
 def measure_extents(run: Run, job: Job) -> list[Extent] | None:
-    """The extents of the faults in the suites that ran. None if a process was lost on the way."""
+    """The extents of the faults in the suites and modes that ran. None if a process was lost."""
     suites = {str(result.axes["suite"]) for result in run.results}
+    modes = {result.axes.get("mode") for result in run.results}
     titles = {finding.title for finding in run.findings}
     with_example = {rule.title for rule in job.rules if rule.example}
     starts = [Start(f.title, f.cause, f.case) for f in run.findings if f.shrunk and not f.known]
@@ -52,6 +53,8 @@ def measure_extents(run: Run, job: Job) -> list[Extent] | None:
         if not case_id or suite_of(case_id).name not in suites:
             continue
         case = suite_of(case_id).space.parse_any(case_id)
+        if case.mode not in modes:  # a run that leaves out a slow mode does not want it here either
+            continue
         hidden_by = rule.hidden_by if rule.hidden_by in titles else ""
         if hidden_by or rule.crashes(case):
             needs = {axis: values for axis, values in rule.needs.items() if axis != "sizes"}
