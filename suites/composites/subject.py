@@ -122,6 +122,9 @@ class Composite(ModelSubject[CompositeCase]):
         self.do(f"rnn = {self._layer()}\n{self._wire()}", "construct")
         symbols = self._define_arguments()
         self.assemble_model("rnn", symbols, "arguments(inputs)", self.maker)
+        if self.case.model == "subclass" and self.case.stateful and self.case.entry != "export":
+            # Otherwise Keras 2 builds it with a call, which moves the state.
+            self.do("model.built = True", "build")
         self.program.bind("rnn_weights", self.weights)
         if self.case.round_trip in ("config", "clone"):
             self.replace_by_copy(self.case.round_trip)
