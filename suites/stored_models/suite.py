@@ -134,6 +134,7 @@ STORED_MODELS = Suite(
 def computes_the_same(model: Stored) -> None:
     """A file of another release or backend loads, and gives the outputs that it gave there."""
     case, suffix = model.case, SUFFIXES[model.case.file]
+    model.read(suffix)  # outside the program, so that Keras is not blamed for a lost archive
     model.do(
         f"""
         import importlib.resources, tempfile, zipfile

@@ -154,7 +154,7 @@ def test_a_baseline_does_not_excuse_a_check_that_was_never_made(symptom, unexpec
     assert result.unexpected == unexpected
 
 
-def test_no_known_fault_covers_our_own_layers_unless_one_of_keras_follows():
+def test_a_known_fault_covers_our_own_layers_only_if_it_lies_in_keras_around_them():
     plan = make_plan(Options(where=["rnn=composite"]))
     ours = [result for result in plan.blank_results() if result.axes.get("follows") != "rnn"]
     covering = {
@@ -168,4 +168,7 @@ def test_no_known_fault_covers_our_own_layers_unless_one_of_keras_follows():
         for r in rule_files.load(rule_files.shipped())
         if not r.unsupported and "composite" in r.when.get("rnn", ())
     }
-    assert naming_ours == {"A mask is lost when a layer casts its input to its own dtype"}
+    assert naming_ours == {
+        "A mask is lost when a layer casts its input to its own dtype",
+        "In a session, a subclassed model with several outputs loses their masks",
+    }
