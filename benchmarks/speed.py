@@ -12,7 +12,7 @@ from benchmarks.planted import EQUIVALENT
 from benchmarks.timing import PYTEST, RNNCONFORM, Cost, finished, row
 from rnnconform.reports import results
 
-ROWS = ["smoke", "gate", "plain", "full"]
+ROWS = ["smoke", "gate", "changed", "plain", "full"]
 
 
 def declare(add) -> None:
@@ -45,6 +45,12 @@ def main(given: Namespace) -> None:
         if tier in given.only:
             wall = whole(tier).wall
             row(f"`{tier}`, wall seconds", wall, own.wall, wall / own.wall, target)
+    if "changed" in given.only:
+        record, gate = run("--record", "-n2", "--no-cache").wall, whole("gate").wall
+        row("`--record`, beside a plain `gate`", record, gate, record / gate, "1.3")
+        baseline = f"--baseline={given.out / 'record-n2-no-cache' / results.FILE}"
+        least = run(baseline, "--changed", "--no-cache").wall
+        row("`--changed`, with every case carried over", least, own.wall, least / own.wall, "0.3")
     if "plain" in given.only:
         script = [sys.executable, "-m", "benchmarks.plain", given.keras, given.plain_shard]
         plain = finished(script, Path(__file__).parents[1])

@@ -26,11 +26,17 @@ class Goal:
     """Asks a plan for every valid choice of values on any `strength` of these axes.
 
     With no axes it means all of them. `among` limits some axes to some of their values.
+    A goal with `holding` gets cases of its own, which all have those values.
     """
 
     strength: int
     axes: Sequence[str] = ()
     among: Condition = field(default_factory=dict)
+    holding: Condition = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if self.strength not in (1, 2, 3):
+            raise ValueError("A goal's strength is 1, 2 or 3. Use `holding` to fix more axes.")
 
     def asks_for(self, axis: str, value: Value) -> bool:
         """Whether this value takes part in the goal."""

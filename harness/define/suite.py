@@ -98,6 +98,7 @@ class Suite:
             *(axis.only for axis in self.space.axes),
             *(constraint.when for constraint in self.space.constraints),
             *(goal.among for goal in goals),
+            *(goal.holding for goal in goals),
             *(dict.fromkeys(goal.axes, ()) for goal in goals),
             *self.weak,
             *self.rare,

@@ -46,7 +46,11 @@ def _cases_of_suite(
     ]
     rare = suite.rare if selection.tier == "smoke" else ()
     avoid = [*rare, *faulty, *suite.weak]
-    cases = cover(space, goals, within, avoid, selection.seed)
+    together = [goal for goal in goals if not goal.holding]
+    cases = cover(space, together, within, avoid, selection.seed)
+    for goal in goals:
+        if goal.holding:
+            cases += cover(space, [goal], {**goal.holding, **within}, avoid, selection.seed)
     if suite.fused and target.device == "gpu":
         cases += cover(space, goals, {**suite.fused, **within}, avoid, selection.seed)
     cases += _cases_for_idle_checks(suite, space, cases, within, faulty)

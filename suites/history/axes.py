@@ -12,10 +12,11 @@ STEPS = (
 )
 TOUR = "+".join([*STEPS[1:], "training"])
 # What needs a step twice, or three steps in order.
+EACH_CALL_TWICE = "training+training+resized+resized+training+masked+masked+state+state+reset"
 LONGER_STORIES = (
     "fit+freeze+fit+thaw+fit",
     "predict+weights+predict+fit+predict",
-    "training+training+masked+masked+state+state+reset+resized+resized",
+    EACH_CALL_TWICE,
 )
 
 

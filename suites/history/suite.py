@@ -1,12 +1,13 @@
 """Which combinations of the `history` suite each tier covers."""
 
 from rnnconform.define import Goal, Space, Suite, when
-from rnnconform.suites.history.axes import LONGER_STORIES, TOUR, HistoryCase
+from rnnconform.suites.history.axes import EACH_CALL_TWICE, LONGER_STORIES, TOUR, HistoryCase
 from rnnconform.suites.history.subject import History
 from rnnconform.suites.layers import LAYERS
 
 ON_TOUR = when(history=TOUR)
 SOME_STORY = when(history=HistoryCase.history.values[1:])
+CAN_RESIZE = when(stateful=False)  # a stateful layer keeps its batch size
 OPTIONS = ("bidirectional", "return_sequences", "return_state", "go_backwards", "unroll")
 
 HISTORY = Suite(
@@ -23,6 +24,7 @@ HISTORY = Suite(
                 3, ("history", "stateful", "dropout"), when(ON_TOUR, stateful=False, dropout="both")
             ),
             Goal(2, ("history", "dropout"), when(history=LONGER_STORIES, dropout="none")),
+            Goal(3, ("history", "stateful", "dropout"), when(CAN_RESIZE, history=EACH_CALL_TWICE)),
         ],
         "gate": [
             Goal(

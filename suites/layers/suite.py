@@ -1,5 +1,6 @@
 """Which combinations of the `layers` suite each tier covers."""
 
+from rnnconform.case.data import PATTERNS
 from rnnconform.define import Goal, Space, Suite, when
 from rnnconform.define.modes import MISSION
 from rnnconform.suites.layers.axes import (
@@ -62,6 +63,16 @@ ONE_OF_EACH_KIND = when(
     mask_source=("masking", "argument", "embedding"),
     round_trip=("none", "keras"),
 )
+# A fast path is often for the defaults alone, which pairs of options seldom leave all in place.
+PLAIN_LOOP = when(
+    mode="eager",
+    bidirectional="no",
+    activation="tanh",
+    recurrent_activation=("sigmoid", None),
+    use_bias=True,
+    **dict.fromkeys(LOOP_FLAGS, False),
+)
+EACH_MASK = when(mask=PATTERNS, layer=("simple", "gru", "lstm"))
 STORED_AND_USED = when(round_trip=("clone", "keras"), entry=("predict", "fit"), unknown="both")
 COMPILED = when(mode=LayerCase.mode.but("eager"))
 
@@ -77,6 +88,7 @@ LAYERS = Suite(
                 when(sizes="one_step", mask="empty_row", return_state=True),
             ),
             Goal(2, LOOP, when(mask=("none", "holes"))),
+            Goal(1, ("mask", "layer"), EACH_MASK, holding=PLAIN_LOOP),
             *(
                 Goal(2, ("backward_layer", option), TURNED_ON)
                 for option in (*STATE_FLAGS, "zero_output_for_mask")
@@ -93,6 +105,7 @@ LAYERS = Suite(
             ),
             *(Goal(2, ("data_format", axis)) for axis in ("layer", "strides", *STATE_FLAGS)),
             Goal(3, MISSION),
+            Goal(2, ("mask", "layer"), EACH_MASK, holding=PLAIN_LOOP),
             Goal(3, (*LOOP, "bidirectional")),
             Goal(3, ("layer", "use_bias", "reset_after", "implementation")),
             Goal(3, ("mask", "return_sequences", "follows", "loss", "go_backwards")),

@@ -125,7 +125,7 @@ STORED_MODELS = Suite(
             Goal(2),
             Goal(3, ("written_by", "file", "recurrent_activation"), when(written_by="tf_keras")),
         ],
-        "full": [Goal(4)],
+        "full": [Goal(3)],
     },
 )
 

@@ -31,9 +31,10 @@ TRAINING = Suite(
             ),
             Goal(3, ("mask", "follows", "sample_weight"), MASKED_STEPS),
             Goal(
-                4,
-                ("mask", "follows", "metrics", "sample_weight"),
-                when(MASKED_STEPS, metrics=True, sample_weight="steps"),
+                3,
+                ("mask", "follows", "sample_weight"),
+                when(MASKED_STEPS, sample_weight="steps"),
+                holding=when(metrics=True),
             ),
             Goal(3, ("mask", "follows", "reduction"), when(MASKED_STEPS, reduction="sum")),
         ],

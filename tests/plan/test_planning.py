@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 from spaces import space_of
 
+from rnnconform.case.data import PATTERNS
 from rnnconform.define import Axis, Goal, Invalid, when
 from rnnconform.define.registry import suite_of
 from rnnconform.options import Options
@@ -15,6 +16,7 @@ from rnnconform.plan.coverage import coverage
 from rnnconform.plan.covering import Cube, cover
 from rnnconform.plan.planner import make_plan
 from rnnconform.suites.layers.axes import NAMED_LAYERS
+from rnnconform.suites.layers.suite import PLAIN_LOOP
 
 
 @st.composite
@@ -105,6 +107,18 @@ def test_a_goal_may_ask_for_some_values_alone():
     space = space_of([Axis(("x", "y", "z"), name=name) for name in "ab"])
     plan = cover(space, [Goal(2, among=when(b="z"))])
     assert sorted((case.a, case.b) for case in plan) == [(a, "z") for a in "xyz"]
+
+
+@pytest.mark.parametrize("tier", ["smoke", "gate"])
+@pytest.mark.parametrize("seed", [0, 1])
+def test_each_mask_meets_a_layer_with_the_default_options(tier, seed):
+    cases = make_plan(Options(tier=tier, seed=seed, where=["suite=layers"])).cases.values()
+    assert {case.mask for case in cases if case.meets(PLAIN_LOOP)} >= set(PATTERNS)
+
+
+def test_a_goal_stronger_than_the_planner_is_refused():
+    with pytest.raises(ValueError, match="strength is 1, 2 or 3"):
+        Goal(4)
 
 
 def test_an_id_gives_its_case_back(gate):
