@@ -133,7 +133,9 @@ def _put_affected_first(plan: Plan, earlier: Run, options: Options) -> None:
     seconds: dict[str, float] = defaultdict(float)
     for result in earlier.results:
         seconds[result.id] += result.seconds
-    order = sorted(plan.cases, key=lambda case_id: (case_id in safe, seconds[case_id]))
+    # These have no recorded time, and cost a new worker, which must import Keras again.
+    fatal = {result.id for result in earlier.results if result.outcome in ("crash", "timeout")}
+    order = sorted(plan.cases, key=lambda each: (each in fatal, each in safe, seconds[each]))
     plan.cases = {case_id: plan.cases[case_id] for case_id in order}
     if options.changed:
         # Some always run, in case Keras no longer imports or calls a layer at all.

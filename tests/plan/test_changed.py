@@ -152,6 +152,18 @@ def test_a_new_member_selects_the_users_of_its_class(chosen_after, member):
     assert chosen >= LSTMS
 
 
+def test_a_case_that_killed_its_worker_runs_last(recorded, tmp_path):
+    keras, baseline = recorded
+    run = results.load(baseline)
+    del run.reach.cases[GRU]
+    for result in run.results:
+        if result.id == GRU:
+            result.outcome, result.seconds = "crash", 0.0
+    results.save(run, tmp_path / "results.json")
+    options = Options(baseline=tmp_path / "results.json", changed=True, keras_src=keras.folder)
+    assert make_plan(options).to_run[-1] == GRU
+
+
 def test_another_rule_or_package_selects_everything(chosen_after, tmp_path, monkeypatch):
     harmless = "helpers.py", "return 4.0", "return 0"
     rule = '[[known]]\ntitle = "Mine"\nsymptom = { exception = "OSError", message = "mine" }'
