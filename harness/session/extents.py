@@ -36,6 +36,7 @@ class Start(NamedTuple):
     cause: str
     case: str
     named: tuple[str, ...] = ()  # the axes in its rule's `when`
+    is_spare: bool = False  # needed only if no other extent of the fault takes in its case
 
 
 def measure_extents(run: Run, job: Job) -> list[Extent] | None:
@@ -47,26 +48,32 @@ def measure_extents(run: Run, job: Job) -> list[Extent] | None:
     starts = [Start(f.title, f.cause, f.case) for f in run.findings if f.shrunk and not f.known]
     unmeasurable = []
     for rule in job.rules:
-        case_id = (
-            case_for(rule, job.target) if rule.example or rule.title not in with_example else None
-        )
+        case_id = case_for(rule, job.target)
         if not case_id or suite_of(case_id).name not in suites:
             continue
         case = suite_of(case_id).space.parse_any(case_id)
         if case.mode not in modes:  # a run that leaves out a slow mode does not want it here either
             continue
         hidden_by = rule.hidden_by if rule.hidden_by in titles else ""
+        is_spare = not rule.example and rule.title in with_example
+        if hidden_by and is_spare:
+            continue
         if hidden_by or rule.crashes(case):
             needs = {axis: values for axis, values in rule.needs.items() if axis != "sizes"}
             unmeasurable.append(
                 Extent(rule.title, case_id, case.chosen, needs, {}, "crash", hidden_by=hidden_by)
             )
         else:
-            starts.append(Start(rule.title, rule.title, case_id, tuple(rule.needs)))
-    starts = list(dict.fromkeys(starts))
+            starts.append(Start(rule.title, rule.title, case_id, tuple(rule.needs), is_spare))
+    starts = sorted(dict.fromkeys(starts), key=lambda start: start.is_spare)
     print(f"Measuring where faults hold, from {len(starts)} cases", file=sys.__stderr__)
     count = min(len(psutil.Process().cpu_affinity()), MOST_PROCESSES, max(1, len(starts) // 4))
-    shares = [(replace(job, seed=0), starts[i::count]) for i in range(count)]
+    # One process takes all the starts of a fault, since the spare ones depend on the others.
+    faults = list(dict.fromkeys(start.title for start in starts))
+    shares = [
+        (replace(job, seed=0), [start for start in starts if start.title in faults[i::count]])
+        for i in range(count)
+    ]
     with ThreadPoolExecutor(count) as pool:
         answers = pool.map(
             lambda share: aside(_measure, share, job.timeout * (1 + len(share[1]))), shares
@@ -81,8 +88,19 @@ def measure_extents(run: Run, job: Job) -> list[Extent] | None:
 
 def _measure(job: Job, starts: Sequence[Start]) -> Iterator[Extent | None]:
     setting = job.load()
+    measured: list[Extent] = []
     for start in starts:
-        yield _extent_of(start, job, setting)
+        is_known = start.is_spare and any(_takes_in(each, start) for each in measured)
+        extent = None if is_known else _extent_of(start, job, setting)
+        if extent:
+            measured.append(extent)
+        yield extent
+
+
+def _takes_in(extent: Extent, start: Start) -> bool:
+    """Whether the extent already says that the fault holds in this case."""
+    case = suite_of(start.case).space.parse_any(start.case)
+    return extent.title == start.title and case.meets(extent.needs)
 
 
 def _extent_of(start: Start, job: Job, setting: Setting) -> Extent | None:

@@ -44,3 +44,13 @@ def test_a_corner_is_kept_apart_from_plain_use():
 def test_without_extents_the_table_says_so(tmp_path):
     write.report([sample("3.15.1")], tmp_path)
     assert NOT_MEASURED in (tmp_path / "compatibility.md").read_text()
+
+
+def test_a_fault_with_two_ways_in_has_both_in_the_table(cli):
+    done = cli("run", "--case=misuse,misuse=state_count,unroll", "--extents")
+    conditions = {
+        feature.name: {c.condition for c in each.caveats if c.title.startswith("Too many initial")}
+        for feature, each in standings(done.run).items()
+    }
+    assert conditions["SimpleRNN"] == {"misuse=state_count and unroll"}
+    assert conditions["GRU"] == {"misuse=state_count and unroll", "misuse=state_count"}
