@@ -99,8 +99,10 @@ def _measure(job: Job, starts: Sequence[Start]) -> Iterator[Extent | None]:
 
 def _takes_in(extent: Extent, start: Start) -> bool:
     """Whether the extent already says that the fault holds in this case."""
-    case = suite_of(start.case).space.parse_any(start.case)
-    return extent.title == start.title and case.meets(extent.needs)
+    space = suite_of(start.case).space
+    # A suite that lacks an axis cannot tell its values apart, and would only say less.
+    needs = {axis.name: extent.needs[axis.name] for axis in space.axes if axis.name in extent.needs}
+    return extent.title == start.title and space.parse_any(start.case).meets(needs)
 
 
 def _extent_of(start: Start, job: Job, setting: Setting) -> Extent | None:
