@@ -51,8 +51,10 @@ def measure_extents(run: Run, job: Job) -> list[Extent] | None:
         case_id = case_for(rule, job.target)
         if not case_id or suite_of(case_id).name not in suites:
             continue
-        case = suite_of(case_id).space.parse_any(case_id)
-        if case.mode not in modes:  # a run that leaves out a slow mode does not want it here either
+        space = suite_of(case_id).space.on(job.target)
+        case = space.parse_any(case_id)
+        # A run that leaves out a slow mode does not want it here either.
+        if case.mode not in modes or space.why_invalid(case):
             continue
         hidden_by = rule.hidden_by if rule.hidden_by in titles else ""
         is_spare = not rule.example and rule.title in with_example
@@ -120,7 +122,7 @@ def _extent_of(start: Start, job: Job, setting: Setting) -> Extent | None:
         return not (space.why_invalid(case) or is_slow or any(r.crashes(case) for r in job.rules))
 
     first = space.parse_any(start.case)
-    if space.why_invalid(first) or not (checks := showing(first)):
+    if not (checks := showing(first)):
         return None
     check = min(checks, key=lambda name: (name == "gradients", name == "initial_weights"))
     symptom, rule = checks[check].symptom, checks[check].rule
