@@ -89,16 +89,19 @@ def standings(run: Run) -> Table:
     table = {feature: Standing() for feature in FEATURES}
     extents = _extents(run)
     elsewhere = {each.title for each in extents if each.axes.get("rnn") != "composite"}
-    for extent in extents:
-        # A fault of Keras that is seen after one of our layers is no fault of that layer.
-        if extent.axes.get("rnn") == "composite" and extent.title in elsewhere:
-            continue
-        state = "hidden" if extent.hidden_by else state_of(extent)
-        for feature in filter(lambda feature: _touches(extent, feature), FEATURES):
+    # A fault of Keras that is seen after one of our layers is no fault of that layer.
+    extents = [
+        each
+        for each in extents
+        if each.axes.get("rnn") != "composite" or each.title not in elsewhere
+    ]
+    for feature, standing in table.items():
+        its_own = [extent for extent in extents if _touches(extent, feature)]
+        for extent in _nearest(its_own, feature):
+            state = "hidden" if extent.hidden_by else state_of(extent)
             needs = feature.conditions(extent.needs)
             modes = extent.holds.get("mode", []) if run.extents else []
-            table[feature].caveats.append(Caveat(extent.title, state, needs, modes))
-    for standing in table.values():
+            standing.caveats.append(Caveat(extent.title, state, needs, modes))
         standing.caveats.sort(key=_harm)
     _count_cases(run, table)
     return table
@@ -115,8 +118,6 @@ def _extents(run: Run) -> list[Extent]:
     axes_of = {result.id: result.axes for result in run.results}
     seen = []
     for finding in run.findings:
-        if run.extents is not None and finding.known:
-            continue  # which cases met it is the luck of the plan
         if any(each.title == finding.title for each in measured):
             continue
         cases = [axes_of[case_id] for case_id, _ in finding.results]
@@ -133,6 +134,21 @@ def _extents(run: Run) -> list[Extent]:
     return [*measured, *seen]
 
 
+def _nearest(extents: list[Extent], feature: Feature) -> list[Extent]:
+    """For a composite value, a fault's conditions come from that value in that place, if measured.
+
+    What a sparse input needs says nothing of a ragged one, which has an axis of its own.
+    """
+
+    def starts_here(extent: Extent) -> bool:
+        return all(extent.axes.get(axis) in feature.when[axis] for axis in ("values", "position"))
+
+    if "values" not in feature.when:
+        return extents
+    measured_here = {extent.title for extent in extents if starts_here(extent)}
+    return [each for each in extents if starts_here(each) or each.title not in measured_here]
+
+
 def _touches(extent: Extent, feature: Feature) -> bool:
     """A layer is touched by every fault that holds for it, and an option by those that need it."""
     for axis, values in feature.when.items():
@@ -140,6 +156,9 @@ def _touches(extent: Extent, feature: Feature) -> bool:
             is_met = extent.check in values
         elif axis in LAYER_AXES and extent.holds.get(axis):
             is_met = bool(set(values) & set(extent.holds[axis]))
+        elif axis == "position" and len(extent.needs.get(axis, ())) > 1:
+            # It shows with `all` because of the places that it names, so no other is to blame.
+            is_met = bool(set(values) & (set(extent.needs[axis]) - {"all"}))
         elif axis in extent.needs:
             is_met = bool(set(values) & set(extent.needs[axis]))
         elif axis in feature.felt_through:

@@ -25,7 +25,7 @@ from rnnconform.session.job import Job
 # These are changed for every fault. Any other is changed if the case sets it or the rule names it.
 ALWAYS_CHANGED = ("mode", "model", "layer", "bidirectional", "values", "position")
 ON_OR_OFF = ("bidirectional",)  # of these, the first two values tell all
-NEVER_CHANGED = ("sizes", "history", "keras_tensors")
+NEVER_CHANGED = ("history", "sizes", "keras_tensors")
 MOST_PROCESSES = 8
 
 
@@ -151,8 +151,8 @@ def _extent_of(start: Start, job: Job, setting: Setting) -> Extent | None:
         is_only_layer = axis.name == "layer" and len(axis.values) == 1
         if not all(verdicts.values()) or axis.default not in verdicts or is_only_layer:
             extent.needs[axis.name] = extent.holds[axis.name]
-    for name in "history", "sizes":
-        if first.chosen.get(name) not in (None, "smallest", "distinct"):
+    for name in NEVER_CHANGED:
+        if first.chosen.get(name) not in (None, "smallest", "distinct", True):
             extent.needs[name] = [first.chosen[name]]
     return extent
 

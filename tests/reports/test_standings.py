@@ -54,3 +54,15 @@ def test_a_fault_with_two_ways_in_has_both_in_the_table(cli):
     }
     assert conditions["SimpleRNN"] == {"misuse=state_count and unroll"}
     assert conditions["GRU"] == {"misuse=state_count and unroll", "misuse=state_count"}
+
+
+def test_a_composite_value_is_blamed_only_in_its_place_and_on_its_own_conditions(cli):
+    done = cli("run", "--case=composites,mode=xla,values=sparse,position=constants", "--extents")
+    conditions = {
+        feature.name: {caveat.condition for caveat in each.caveats}
+        for feature, each in standings(done.run).items()
+        if "CompositeRNN" in feature.group
+    }
+    assert conditions["sparse constants"] == set()
+    assert conditions["sparse input"] == {"mode=xla"}
+    assert conditions["ragged input"] == {"mode=xla and ragged=in_step"}
