@@ -92,7 +92,7 @@ def main(given: Namespace) -> None:
             safe, why = set(), str(reason)
         except SyntaxError:
             safe, why = set(), "its parent is not valid Python"
-        shares[commit] = 1 - sum(seconds[case_id] for case_id in safe) / seconds.total()
+        shares[commit] = sum(seconds[each] for each in seconds.keys() - safe) / seconds.total()
         if any("layers/rnn/" in file for file in files):
             of_rnn.append(shares[commit])
         row(commit, shares[commit], why)
