@@ -1,5 +1,6 @@
 """Whether `gate --strict` finds each shipped fault on the releases that have it, and only there."""
 
+import re
 import subprocess
 import sys
 from argparse import Namespace
@@ -22,12 +23,12 @@ class Fault:
 
     releases: str
     when: Condition
-    words: str
+    words: str  # a regular expression
     backend: str = "tensorflow"
 
     def shown_by(self, result: Result) -> bool:
         return Case(result.axes | {"check": result.check}).meets(self.when) and any(
-            self.words in _text(symptom) for symptom in result.symptoms
+            re.search(self.words, _text(symptom)) for symptom in result.symptoms
         )
 
 
@@ -88,7 +89,9 @@ FAULTS = {
     ),
     "stack of one cell": Fault(">=3", when(layer="stack_of_one"), "same nested structure"),
     "per-sequence loss with a mask": Fault(
-        ">=3,<3.16", when(loss="per_sequence", mask=PATTERNS), "Incompatible shapes"
+        ">=3,<3.16",
+        when(loss="per_sequence", mask=PATTERNS),
+        "Incompatible shapes|step_mask_weighs_sequence_loss",
     ),
     "stateful mixed precision": Fault(
         ">=3,<3.9",
