@@ -2,9 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 
-from rnnconform.reports.results import Value
+from rnnconform.reports.results import Extent, Value
 
 Condition = Mapping[str, Sequence[Value]]
+ANY_DROPOUT = ("input", "recurrent", "both")
 # What most models in Keras's own guides are made of. To need anything else is to lie in a corner.
 PLAIN_USE: dict[str, Sequence[Value]] = {
     "mode": ["eager", "graph"],
@@ -19,6 +20,7 @@ PLAIN_USE: dict[str, Sequence[Value]] = {
     "file": ["keras", "weights_h5"],
     "round_trip": ["keras"],
     "unroll": [False],
+    "dropout": ANY_DROPOUT,
     "signature": ["default"],
     **dict.fromkeys(
         ["return_sequences", "return_state", "initial_state", "stateful"], (True, False)
@@ -34,6 +36,13 @@ LAYER_NAMES = {
     **dict.fromkeys(["stack_of_one", "bare_stack"], "a stack of one cell"),
     **dict.fromkeys(["minimal", "custom"], "a custom cell"),
 }
+
+
+def needs_of(extent: Extent) -> Condition:
+    """What was measured, and what every case of its suite has, which no measurement can vary."""
+    if extent.axes.get("suite") == "dropout":
+        return {"dropout": ANY_DROPOUT, **extent.needs}
+    return extent.needs
 
 
 def is_corner(needs: Condition) -> bool:
@@ -59,6 +68,8 @@ def layer_names(values: Sequence[Value]) -> list[str]:
 
 def _phrase(axis: str, values: Sequence[Value]) -> str:
     if len(values) == 1 and values[0] is True:
+        return axis
+    if axis == "dropout" and set(values) == set(ANY_DROPOUT):
         return axis
     if axis == "mask" and "none" not in values and len(values) > 1:
         return "a mask"

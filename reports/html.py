@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from rnnconform.reports import accounts
-from rnnconform.reports.conditions import LAYER_NAMES, in_words, is_corner
+from rnnconform.reports.conditions import LAYER_NAMES, in_words, is_corner, needs_of
 from rnnconform.reports.diff import changes
 from rnnconform.reports.features import FEATURES
 from rnnconform.reports.results import Finding, Run
@@ -117,7 +117,7 @@ def _target(run: Run, table: Table, name: str, short_name: str) -> dict[str, Any
 
 def _finding(finding: Finding, run: Run, table: Table, modes: set[Any]) -> dict[str, Any]:
     extents = [each for each in run.extents or () if each.title == finding.title]
-    needs = [each.needs for each in extents] or [finding.needs]
+    needs = [needs_of(each) for each in extents] or [finding.needs]
     modes |= {mode for each in extents for mode in each.holds.get("mode", ())}
     layers = [LAYER_NAMES.get(str(v), "") for each in extents for v in each.holds.get("layer", ())]
     return {

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from rnnconform.reports.conditions import Condition, in_words, is_corner
+from rnnconform.reports.conditions import Condition, in_words, is_corner, needs_of
 from rnnconform.reports.features import FEATURES, Feature
 from rnnconform.reports.results import Extent, Finding, Result, Run, Value
 
@@ -99,7 +99,7 @@ def standings(run: Run) -> Table:
         its_own = [extent for extent in extents if _touches(extent, feature)]
         for extent in _nearest(its_own, feature):
             state = "hidden" if extent.hidden_by else state_of(extent)
-            needs = feature.conditions(extent.needs)
+            needs = feature.conditions(needs_of(extent))
             modes = extent.holds.get("mode", []) if run.extents else []
             standing.caveats.append(Caveat(extent.title, state, needs, modes))
         standing.caveats.sort(key=_harm)

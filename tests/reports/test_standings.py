@@ -41,6 +41,13 @@ def test_a_corner_is_kept_apart_from_plain_use():
     assert cells_of(run)["GRU"] == ("pass", "works, except with implementation=1 and dropout=both")
 
 
+def test_a_fault_of_the_dropout_suite_needs_dropout_though_every_case_there_has_it():
+    run = sample("3.16.0", "Lost")
+    run.extents[0].axes = {**run.extents[0].axes, "suite": "dropout"}
+    run.extents[0].needs = {"unroll": [False]}
+    assert cells_of(run)["GRU"] == ("wrong", "wrong result with dropout and unroll=False")
+
+
 def test_without_extents_the_table_says_so(tmp_path):
     write.report([sample("3.15.1")], tmp_path)
     assert NOT_MEASURED in (tmp_path / "compatibility.md").read_text()
