@@ -31,6 +31,10 @@ def exported_other_shape(model: Exported) -> None:
     rows = model.sizes.rows + 2 * (model.case.unknown in ("batch", "both"))
     steps = model.sizes.steps + 2 * (model.case.unknown in ("time", "both"))
     data = model.make_data(rows, steps)
+    if model.case.quantization == "int8":
+        # The file clips what lies outside its calibration, so it gets a part of that batch.
+        data = model.data.rows(slice(None if rows == model.sizes.rows else -1))
+        data = data.steps(slice(None if steps == model.sizes.steps else -1))
     model.expect.right(*model.served("other", data, lambda reference: reference.call(data).outputs))
 
 

@@ -1,4 +1,4 @@
-"""What becomes of the exports suite where its runtimes are not installed."""
+"""The exports suite where its runtimes are not installed, and on a quantized file."""
 
 import pytest
 
@@ -33,3 +33,9 @@ def test_a_baseline_that_has_them_cannot_pass(without_the_extra, plan, tmp_path)
 def test_an_export_of_a_model_that_cannot_be_run_is_refused(without_the_extra):
     with pytest.raises(BadInput, match="litert needs ai-edge-litert"):
         make_plan(Options(factory="models:tagger", export="litert"))
+
+
+def test_an_int8_file_is_judged_only_within_its_calibration(results_of):
+    pytest.importorskip("ai_edge_litert")
+    found = results_of("exports,format=litert,quantization=int8,layer=gru,unroll,unknown=batch")
+    assert found["exported_other_shape"].outcome == "pass"
