@@ -68,10 +68,9 @@ FAULTS = {
             check="padding_changes_nothing",
             dtype="float32",
             initial_state=False,
-            return_sequences=False,
             zero_output_for_mask=False,
         ),
-        "padded output values",
+        "padded output values  ",  # and then no `like`, so no other known mistake
     ),
     "GRU dropout scales the carry": Fault(
         ">=3,<3.9",
@@ -89,7 +88,7 @@ FAULTS = {
     ),
     "stack of one cell": Fault(">=3", when(layer="stack_of_one"), "same nested structure"),
     "per-sequence loss with a mask": Fault(
-        ">=3,<3.16",
+        "<3.16",
         when(loss="per_sequence", mask=PATTERNS),
         "Incompatible shapes|step_mask_weighs_sequence_loss",
     ),
