@@ -7,7 +7,7 @@ inputs:
     default: gate
   python-version:
     description: The Python that runs the cases.
-    default: "3.11"
+    default: "3.14"
 
 runs:
   using: composite

@@ -6,10 +6,7 @@ permissions:
 jobs:
   tests:
     runs-on: ubuntu-latest
-    strategy:
-      matrix:
-        python: ["3.11", "3.13"]
-    container: python:${{ matrix.python }}
+    container: python:3.14
     steps:
       - uses: actions/checkout@v4
       - run: bash .ci/run
