@@ -37,9 +37,9 @@ default. In a case's id, a bare name means true. `suite` is an axis too, and shr
 COMPATIBILITY = """\
 # Compatibility
 
-This table comes from the `gate` tier with `--extents`, on a CPU. The JAX column comes from the smaller
-`smoke` tier, and the torch column from eager mode alone. [`report.html`](reports.md) shows the same with
-filters, scripts and workarounds, and is easier to read.
+This table comes from the `gate` tier with `--extents`, on a CPU. The JAX column comes from the
+smaller `smoke` tier, and the torch column from eager mode alone. [`report.html`](reports.md)
+shows the same with filters, scripts and workarounds, and is easier to read.
 
 """
 
