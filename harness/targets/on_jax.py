@@ -1,10 +1,8 @@
 """The JAX backend."""
 
-import os
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from typing import Any
-from unittest import mock
 
 import jax
 
@@ -30,14 +28,6 @@ class Adapter(Backend):
 
     def make_exact(self) -> None:
         jax.config.update("jax_default_matmul_precision", "highest")  # no TF32
-
-    def compile_quickly(self) -> None:
-        # XLA aborts on a flag that it does not know, and TensorFlow's copy does not know this one.
-        # So it is set only where it was measured, and only until JAX's first compile has read it.
-        if jax.__version__.startswith("0.10."):
-            flags = f"{os.getenv('XLA_FLAGS', '')} --xla_cpu_use_fusion_emitters=false"
-            with mock.patch.dict(os.environ, XLA_FLAGS=flags):
-                jax.jit(jax.numpy.sin)(0.0)
 
     def exactly(self) -> AbstractContextManager[Any]:
         return jax.default_matmul_precision("highest")

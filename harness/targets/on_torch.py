@@ -39,8 +39,9 @@ class Adapter(Backend):
         torch.backends.cudnn.allow_tf32 = False
 
     def compile_quickly(self) -> None:
-        # Keras's code meets the tracer and AOTAutograd. Inductor only turns their graphs into C++.
-        without_inductor = torch._dynamo.lookup_backend("aot_eager")
+        # Keras's code meets the tracer and AOTAutograd. Inductor's C++ is left out, but not its
+        # choice of what to keep for the backward pass, which some faults need to show.
+        without_inductor = torch._dynamo.lookup_backend("aot_eager_decomp_partition")
 
         def compile_graph(compiler: Any, graph: Any, inputs: list[Any], **options: Any) -> Any:
             return without_inductor(graph, inputs)

@@ -22,3 +22,10 @@ def test_graph_mode_passes_only_if_the_layer_was_compiled(cli, keras_copy):
     done = cli(*words)
     assert done.status == 1
     assert "the layer ran in eager mode, not in graph" in done.text
+
+
+def test_the_quick_compiler_shows_a_fault_of_what_the_backward_pass_keeps(cli):
+    case = "--case=layers,mode=graph,stateful,sizes=smallest"
+    done = cli("run", "--backend=torch", case, "--shrink-seconds=0")
+    titles = [finding.title for finding in done.run.findings]
+    assert titles == ["Under torch.compile, a stateful layer has no gradient"]
