@@ -103,6 +103,8 @@ def test_a_second_fault_that_raises_is_not_excused(rule, case_id, results_of, mo
 
     layer = importlib.import_module(TARGET.package).layers.Layer
     monkeypatch.setattr(layer, "__init__", fail)
+    if "mode=session" in case_id:  # where Keras 2 gives every layer another base class
+        monkeypatch.setattr(f"{TARGET.package}.src.engine.base_layer_v1.Layer.__init__", fail)
     found = [result for result in results_of(case_id).values() if rule.covers(result)]
     assert found
     assert not any(cause.rule for result in found for cause in causes_of(result, [rule]))
