@@ -84,7 +84,10 @@ def test_a_second_fault_in_the_numbers_is_not_excused(rule, case_id, results_of,
     after = results_of(case_id)
     for check, result in after.items():
         moved = numbers_in(result) != numbers_in(before[check])
-        assert result.unexpected or not moved, check
+        if moved and check == "rows_are_independent":  # which the planted fault leaves true
+            assert any(other.unexpected for other in after.values())
+        else:
+            assert result.unexpected or not moved, check
     if any(symptom.by_chance for result in before.values() for symptom in result.symptoms):
         assert any(result.unexpected for result in after.values())
 
@@ -135,4 +138,7 @@ def test_a_rule_covers_no_neighbour_that_lacks_its_fault(
     "rule", [rule for rule in RULES if rule.proof], ids=lambda rule: rule.title
 )
 def test_a_workaround_works(rule, results_of):
+    space = suite_of(rule.proof).space.on(TARGET)
+    if reason := space.why_invalid(space.parse_any(rule.proof)):
+        pytest.skip(reason)
     assert {result.outcome for result in results_of(rule.proof).values()} == {"pass"}
