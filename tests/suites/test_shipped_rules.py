@@ -29,15 +29,19 @@ def is_affordable(case_id):
     return not (TARGET.backend == "torch" and "mode=graph" in case_id)
 
 
+def why_invalid_here(case_id):
+    space = suite_of(case_id).space.on(TARGET)
+    return space.why_invalid(space.parse_any(case_id))
+
+
 def seeded_rules():
     """Each rule whose fault can show here, with a case that has it."""
     for number, rule in enumerate(RULES):
         case_id = case_for(rule, TARGET)
         suite = case_id and not any(p.kind == "crash" for p in rule.patterns) and suite_of(case_id)
-        if suite and not suite.for_users and rule.hidden_by not in TITLES:
-            space = suite.space.on(TARGET)
-            if not space.why_invalid(space.parse_any(case_id)) and is_affordable(case_id):
-                yield pytest.param(rule, case_id, id=f"{number} {rule.title}")
+        can_show = suite and not suite.for_users and rule.hidden_by not in TITLES
+        if can_show and not why_invalid_here(case_id) and is_affordable(case_id):
+            yield pytest.param(rule, case_id, id=f"{number} {rule.title}")
 
 
 def plant_everywhere(monkeypatch, method, change):
@@ -138,7 +142,6 @@ def test_a_rule_covers_no_neighbour_that_lacks_its_fault(
     "rule", [rule for rule in RULES if rule.proof], ids=lambda rule: rule.title
 )
 def test_a_workaround_works(rule, results_of):
-    space = suite_of(rule.proof).space.on(TARGET)
-    if reason := space.why_invalid(space.parse_any(rule.proof)):
+    if reason := why_invalid_here(rule.proof):
         pytest.skip(reason)
     assert {result.outcome for result in results_of(rule.proof).values()} == {"pass"}
