@@ -3,6 +3,8 @@
 A rule's `like` names one of these, so the names must stay as they are.
 """
 
+from collections.abc import Sequence
+
 import autograd.numpy as np
 
 from rnnconform.define import imitates, when
@@ -14,6 +16,7 @@ from rnnconform.reference_impl.oracle.neighbours import Masking
 from rnnconform.reference_impl.oracle.network import Network
 from rnnconform.reference_impl.oracle.recurrent import Recurrent
 from rnnconform.reference_impl.oracle.scan import Scan
+from rnnconform.reference_impl.oracle.wrappers import Bidirectional
 from rnnconform.suites.layers.axes import CONV, MASKED
 from rnnconform.suites.layers.suite import LAYERS
 
@@ -124,6 +127,19 @@ class BackwardOutputFlipped(Recurrent):
     def sequence(self, run: Scan) -> Array:
         sequence = super().sequence(run)
         return sequence[:, ::-1] if self.go_backwards else sequence
+
+
+@imitates(
+    "directions_ignored", LAYERS, when=when(go_backwards=True, backward_layer="own", mask="none")
+)
+class DirectionsIgnored(Bidirectional):
+    """The first layer goes forwards and the second backwards, whatever their go_backwards says."""
+
+    def call(
+        self, x: Array, weights: Sequence[Array], mask: Array | None, states: Sequence[Array]
+    ) -> Result:
+        self.forward.go_backwards, self.backward.go_backwards = False, True
+        return super().call(x, weights, mask, states)
 
 
 @imitates(
