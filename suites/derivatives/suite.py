@@ -58,6 +58,7 @@ DERIVATIVES = Suite(
         ],
         "full": [Goal(3)],
     },
+    fused=when(layer=("gru", "lstm"), unroll=False, mask="none"),
 )
 DERIVATIVES.borrow(LAYERS)
 

@@ -5,6 +5,12 @@ from rnnconform.reference_impl.oracle import Result
 from rnnconform.reference_impl.oracle.network import Batch
 from rnnconform.suites.history.reference import Remembering
 from rnnconform.suites.history.suite import HISTORY
+from rnnconform.suites.layers.faults import BackwardOutputFlipped
+
+# Every history has a mask, and steps that do without it.
+imitates("backward_output_flipped", HISTORY, when=when(layer="lstm", return_sequences=True))(
+    BackwardOutputFlipped
+)
 
 
 @imitates("state_not_stored", HISTORY, when=when(stateful=True, history=("predict", "fit")))

@@ -122,11 +122,11 @@ class StateNotStored(Network):
     "backward_output_flipped", LAYERS, when=when(layer="lstm", return_sequences=True, mask="none")
 )
 class BackwardOutputFlipped(Recurrent):
-    """Under go_backwards, the sequence comes out in the order of the input."""
+    """Under go_backwards and with no mask, the sequence comes out in the order of the input."""
 
     def sequence(self, run: Scan) -> Array:
         sequence = super().sequence(run)
-        return sequence[:, ::-1] if self.go_backwards else sequence
+        return sequence[:, ::-1] if self.go_backwards and run.mask is None else sequence
 
 
 @imitates(
