@@ -6,7 +6,9 @@ from rnnconform.case.compare import difference
 from rnnconform.define import imitates, when
 from rnnconform.suites.dropout.masks import TOLERANCE, CellCandidates
 from rnnconform.suites.dropout.suite import DROPOUT, DropoutReference
+from rnnconform.suites.layers.faults import BackwardOutputFlipped
 
+BIDIRECTIONAL_LSTM = when(layer="lstm", bidirectional="separate")
 ROWS_TRACED = 12  # each costs a step of every candidate, for every state that it could be in
 
 
@@ -51,3 +53,14 @@ class NeverDrops(DropoutReference):
 
     def can_give_in_training(self, index: int, rows: np.ndarray) -> bool:
         return not difference(rows, self.first.outputs[index], TOLERANCE)
+
+
+imitates("backward_output_flipped", DROPOUT, when=BIDIRECTIONAL_LSTM)(BackwardOutputFlipped)
+
+
+@imitates("backward_output_flipped", DROPOUT, when=BIDIRECTIONAL_LSTM, by_chance=True)
+class DroppedOutputFlipped(CellCandidates):
+    """Under go_backwards and with no mask, the sequence comes out in the order of the input."""
+
+    def explain(self, rows: np.ndarray) -> bool:
+        return super().explain(rows[:, ::-1] if self.backwards else rows)
