@@ -45,7 +45,8 @@ shows the same with filters, scripts and workarounds, and is easier to read.
 
 
 def row_of(rule: Rule) -> list[str]:
-    where = ", ".join(filter(None, [rule.keras, *rule.backends, rule.device])) or "all"
+    backends = [f"{backend}{rule.backend_version}" for backend in rule.backends]
+    where = ", ".join(filter(None, [rule.keras, *backends, rule.device])) or "all"
     notes = [rule.reason]
     if rule.workaround:
         notes.append(f"Workaround: {rule.workaround}")

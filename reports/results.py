@@ -70,10 +70,15 @@ class Target(Struct, frozen=True):
         return f"{self.package} {self.version}{commit} on {self.backend}{device}"
 
 
-@functools.cache
 def is_release_in(target: Target, releases: str) -> bool:
-    """Whether the target's version lies in a range such as ">=3,<3.16"."""
-    release = re.split(r"\.?[^\d.]", target.version)[0]  # a fork may add anything to it
+    """Whether the target's Keras lies in this range."""
+    return is_version_in(target.version, releases)
+
+
+@functools.cache
+def is_version_in(version: str, releases: str) -> bool:
+    """Whether the version lies in a range such as ">=3,<3.16"."""
+    release = re.split(r"\.?[^\d.]", version)[0]  # a fork may add anything to it
     return release in SpecifierSet(releases)
 
 

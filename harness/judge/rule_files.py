@@ -50,6 +50,7 @@ class _RuleTable(msgspec.Struct):
     proof: str = ""
     keras: str = ""
     backend: str | list[str] = []
+    backend_version: str = ""
     device: str = ""
     when: Any = {}
     spoils: list[dict] | None = None
@@ -122,12 +123,8 @@ def _repeated(entry: Any) -> list[dict[str, Any]]:
 
 def _rule(entry: Any, unsupported: bool, is_shipped: bool) -> Rule:
     table = _convert(entry, _RuleTable)
-    try:
-        SpecifierSet(table.keras)
-    except InvalidSpecifier:
-        raise BadInput(
-            f'keras = "{table.keras}" is no range. Write ">=3.16" or "==3.16.*".'
-        ) from None
+    if table.backend_version and len(_listed(table.backend)) != 1:
+        raise BadInput("backend_version is about one backend. Name it with `backend`.")
     when = _condition(table.when)
     needs = {axis: values for axis, values in when.items() if axis != "check"}
     if table.spoils is None:
@@ -141,8 +138,9 @@ def _rule(entry: Any, unsupported: bool, is_shipped: bool) -> Rule:
         shipped=is_shipped,
         reason=table.reason,
         workaround=table.workaround,
-        keras=table.keras,
+        keras=_range("keras", table.keras),
         backends=[one_of("backend", name, BACKENDS) for name in _listed(table.backend)],
+        backend_version=_range("backend_version", table.backend_version),
         device=table.device and one_of("device", table.device, DEVICES),
         when=when,
         spoils=spoils,
@@ -156,6 +154,14 @@ def _rule(entry: Any, unsupported: bool, is_shipped: bool) -> Rule:
     for pattern in rule.patterns:
         _require_specific(pattern, rule)
     return rule
+
+
+def _range(key: str, text: str) -> str:
+    try:
+        SpecifierSet(text)
+    except InvalidSpecifier:
+        raise BadInput(f'{key} = "{text}" is no range. Write ">=3.16" or "==3.16.*".') from None
+    return text
 
 
 def _normal_id(case_id: str) -> str:

@@ -14,6 +14,7 @@ from rnnconform.reports.results import (
     Target,
     Value,
     is_release_in,
+    is_version_in,
 )
 
 # The newest release of each generation of Keras that the shipped rules were measured on.
@@ -58,6 +59,7 @@ class Rule:
     proof: str = ""  # the id of a case that follows the workaround, and passes
     keras: str = ""
     backends: Sequence[str] = ()
+    backend_version: str = ""
     device: str = ""
     when: dict[str, list[Value]] = field(default_factory=dict)  # may name `check` too
     spoils: Sequence[Condition] = ()  # cases that a plan should not rely on
@@ -78,7 +80,13 @@ class Rule:
             is_release_in(target, self.keras)
             and (not self.backends or target.backend in self.backends)
             and self.device in ("", target.device)
+            and self._is_about_backend_version(target.backend_version)
         )
+
+    def _is_about_backend_version(self, version: str) -> bool:
+        if not self.backend_version:
+            return True
+        return bool(version) and is_version_in(version, self.backend_version)
 
     def applies_to_a_release_like(self, target: Target) -> bool:
         """Whether it is about any release of the target's generation, on its backend and device."""

@@ -38,6 +38,7 @@ def find_target(options: Options) -> Target:
         package,
         version_in(folder),
         backend,
+        backend_version=_version_of(backend),
         device=device,
         commit=commit,
         dirty=dirty,
@@ -50,12 +51,15 @@ def find_target(options: Options) -> Target:
     return target
 
 
+def _version_of(distribution: str) -> str:
+    """Empty if nothing is installed under this name."""
+    with suppress(metadata.PackageNotFoundError):
+        return metadata.version(distribution)
+    return ""
+
+
 def _runtimes() -> tuple[str, ...]:
-    found = []
-    for name in RUNTIMES:
-        with suppress(metadata.PackageNotFoundError):
-            found.append(f"{name} {metadata.version(name)}")
-    return tuple(found)
+    return tuple(f"{name} {version}" for name in RUNTIMES if (version := _version_of(name)))
 
 
 def package_folder(package: str, source: str | Path | None) -> Path:

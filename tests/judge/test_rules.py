@@ -72,12 +72,14 @@ def test_a_file_as_people_save_it_means_the_same(tmp_path, text):
         ('[{ mode = "xla" }]', "[" * 10_000, "not TOML"),
         ('[{ mode = "xla" }]', '["xla"]', "spoils"),
         ('">=3.15,<4"', '"3.15"', 'Write ">=3.16"'),
+        ("[[unsupported]]", '[[unsupported]]\nbackend_version = "<1"', "Name it with `backend`"),
+        ("[[unsupported]]", '[[unsupported]]\nbackend = "jax"\nbackend_version = "1"', "no range"),
         ("format = 1", "a" + ".a" * 30_000 + " = 1", "dotted key"),
         ("format = 1", "a" + ' . "a.b"' * 30_000 + " = 1", "dotted key"),
         ("format = 1", "format = " + "9" * 5000, "not TOML"),
         ("unroll = true", "unroll = 0x" + "f" * 5000, "not TOML"),
     ],
-    ids=range(18),
+    ids=range(20),
 )
 def test_a_wrong_rule_names_its_file_and_its_cause(tmp_path, old, new, words):
     with pytest.raises(BadInput, match=f"mine.toml.*{words}"):
@@ -101,6 +103,27 @@ def test_each_repeats_an_entry_with_other_keys(tmp_path):
 @pytest.mark.parametrize("version", ["3.15.0-acme1", "3.15.0.dev20260101", "3.15.0rc1", "3.15.0+a"])
 def test_a_forks_version_is_that_of_its_release(version):
     assert rule_files.load([STORED])[0].applies(Target("keras", version, "tensorflow"))
+
+
+@pytest.mark.parametrize(
+    ("version", "applies"),
+    [("0.11.2", True), ("0.11.2+cu13", True), ("0.12.0", False), ("", False)],
+)
+def test_a_rule_for_old_backends_excuses_nothing_on_others(tmp_path, version, applies):
+    text = TEXT.replace(
+        "[[unsupported]]", '[[unsupported]]\nbackend = "jax"\nbackend_version = "<0.12"'
+    )
+    rule = load(tmp_path, text)[-1]
+    assert rule.applies(Target("keras", "3.16.0", "jax", version)) == applies
+
+
+@pytest.mark.parametrize(("releases", "excused"), [(">=2", True), ("<2", False)])
+def test_a_plan_knows_the_backends_version_without_importing_it(tmp_path, releases, excused):
+    keys = f'backend = "tensorflow"\nbackend_version = "{releases}"'
+    path = tmp_path / "rules.toml"
+    path.write_text(TEXT.replace("[[unsupported]]", f"[[unsupported]]\n{keys}"))
+    plan = make_plan(Options(case=["layers,layer=conv3d"], rules=[path], backend="tensorflow"))
+    assert ("No ConvLSTM3D" in [rule.title for rule in plan.judge.rules]) == excused
 
 
 def judged(case_id, *symptoms, strict=False):
