@@ -61,9 +61,10 @@ def plant_everywhere(monkeypatch, method, change):
 
 
 def shifted(outputs):
+    """The last row leaks into the others too, so that even a check that compares rows must fail."""
     if isinstance(outputs, list | tuple):
         return type(outputs)([shifted(outputs[0]), *outputs[1:]])
-    return outputs * 1.25 + 0.25 if hasattr(outputs, "dtype") else outputs
+    return outputs * 1.25 + 0.25 + outputs[-1:] / 2 if hasattr(outputs, "dtype") else outputs
 
 
 def numbers_in(result):
@@ -88,10 +89,7 @@ def test_a_second_fault_in_the_numbers_is_not_excused(rule, case_id, results_of,
     after = results_of(case_id)
     for check, result in after.items():
         moved = numbers_in(result) != numbers_in(before[check])
-        if moved and check == "rows_are_independent":  # which the planted fault leaves true
-            assert any(other.unexpected for other in after.values())
-        else:
-            assert result.unexpected or not moved, check
+        assert result.unexpected or not moved, check
     if any(symptom.by_chance for result in before.values() for symptom in result.symptoms):
         assert any(result.unexpected for result in after.values())
 
