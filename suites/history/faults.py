@@ -22,3 +22,11 @@ class StateNotStoredByLoops(Remembering):
         result = super().predict(batch)
         self.stored = before
         return result
+
+
+@imitates("wide_input_accepted", HISTORY, when=when(stateful=True, history="raises"))
+class WideInputAccepted(Remembering):
+    """A call on too many features runs on as many as fit, and its states are stored."""
+
+    def refuse(self, first_features: Batch) -> None:
+        self.call(first_features)

@@ -43,6 +43,9 @@ class Remembering:
         if not self.frozen:
             self.weights = self.network.fitted(self.weights, batch, targets, LEARNING_RATE)
 
+    def refuse(self, first_features: Batch) -> None:
+        """A call on too many features raises, and changes nothing."""
+
     def reset(self) -> None:
         """Forgets the stored states."""
         self.stored = []

@@ -125,7 +125,8 @@ class History(Network[HistoryCase]):
         """A training call on too many features, which raises."""
         wrong = (*self.x.shape[:-1], self.x.shape[-1] + 1)
         call = f"rnn({self.backend.tensor}(np.ones({wrong}, 'float32')), training=True)"
-        return Step(f"try:\n    {call}\nexcept Exception:\n    pass")
+        text = f"try:\n    {call}\nexcept Exception:\n    pass"
+        return Step(text, lambda layer: layer.refuse(Batch(np.ones(self.x.shape))))
 
     def sibling_step(self) -> Step:
         """Another layer of the same kind and size is made and called."""
