@@ -138,6 +138,13 @@ def test_a_gpu_adds_the_fused_path_with_each_way_through_the_loop(gate):
     assert not crossed(gate, *axes, use_cudnn=True)
 
 
+def test_a_gpu_takes_each_derivative_of_each_fused_layer():
+    plan = make_plan(Options(where=["suite=derivatives"], device="gpu")).cases
+    fused = [case for case in plan.values() if not case.unroll and case.mask == "none"]
+    taken = {(case.derivative, case.layer) for case in fused}
+    assert taken >= {(each, layer) for each in ("second", "per_row") for layer in ("gru", "lstm")}
+
+
 def test_shards_lose_and_repeat_nothing_and_cost_alike(gate):
     shards = [make_plan(Options(shard=f"{i}/3")).cases for i in (1, 2, 3)]
     assert sorted(itertools.chain(*shards)) == sorted(gate)
