@@ -22,13 +22,8 @@ STRAY_SETTING = re.compile(
     r"KERAS_.*|JAX_(?!PLATFORMS).*|TORCH(DYNAMO|_COMPILE)_.*|AUTOGRAPH_.*|TF_XLA_FLAGS"
     r"|TF2_BEHAVIOR|TF_DETERMINISTIC_OPS|TF_ENABLE_(CONTROL_FLOW|COND|WHILE|TENSOR_ARRAY)_V2"
 )
-# These leave what Keras traces, and XLA's own passes over it, as they are.
-QUICK_XLA = {
-    # LLVM does less.
-    "cpu": "--xla_backend_optimization_level=0 --xla_llvm_disable_expensive_passes=true",
-    # XLA takes a default kernel for each product, and does not time the candidates.
-    "gpu": "--xla_gpu_autotune_level=0",
-}
+# These leave what Keras traces, and XLA's own passes over it, as they are. Only LLVM does less.
+QUICK_XLA = "--xla_backend_optimization_level=0 --xla_llvm_disable_expensive_passes=true"
 
 
 def load(
@@ -38,8 +33,9 @@ def load(
     for name in [name for name in os.environ if STRAY_SETTING.fullmatch(name)]:
         del os.environ[name]
     os.environ.update(_environment(target))
+    quick_compiler &= target.device == "cpu"
     if quick_compiler:
-        os.environ["XLA_FLAGS"] = f"{QUICK_XLA[target.device]} {os.getenv('XLA_FLAGS', '')}".strip()
+        os.environ["XLA_FLAGS"] = f"{QUICK_XLA} {os.getenv('XLA_FLAGS', '')}".strip()
     if source:
         sys.path.insert(0, source)
     if cache and target.backend not in sys.modules:

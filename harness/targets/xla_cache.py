@@ -29,8 +29,7 @@ def root() -> Path:
 
 def enable(target: Target) -> None:
     """Call this before the backend is imported."""
-    # JAX's key names the device. Nothing says that TensorFlow's tells one GPU from another.
-    if target.backend == "torch" or (target.backend, target.device) == ("tensorflow", "gpu"):
+    if target.backend == "torch" or target.device != "cpu":
         return
     with contextlib.suppress(OSError, ImportError):  # a run needs no cache
         release = version(target.backend)
