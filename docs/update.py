@@ -20,7 +20,8 @@ FAULTS = """\
 
 These are the shipped [rules](rules.md). `rnnconform explain CASE` prints a standalone script for
 a fault's smallest case. Keras's maintainers have confirmed only those that say so.
-Where no workaround is given, none is known. [Some rules for a GPU](reports.md) are not confirmed on one.
+Where no workaround is given, none is known.
+[Some rules for a GPU](reports.md) are not confirmed on one.
 """
 NATURES = {
     "fault": "Faults",
