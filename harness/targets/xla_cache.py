@@ -9,7 +9,6 @@ import contextlib
 import hashlib
 import os
 import platform
-from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
@@ -29,10 +28,10 @@ def root() -> Path:
 
 def enable(target: Target) -> None:
     """Call this before the backend is imported."""
-    if target.backend == "torch" or target.device != "cpu":
+    release = target.backend_version
+    if target.backend == "torch" or target.device != "cpu" or not release:
         return
-    with contextlib.suppress(OSError, ImportError):  # a run needs no cache
-        release = version(target.backend)
+    with contextlib.suppress(OSError):  # a run needs no cache
         if target.backend == "tensorflow" and Version(release) < OLDEST:
             return
         cpu = platform.machine(), np.show_config("dicts")["SIMD Extensions"]
