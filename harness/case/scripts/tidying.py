@@ -45,7 +45,7 @@ def tidied(script: str, symptom: Symptom, claim: str, thorough: bool) -> str | N
         best = _without_idle_lines(best, symptom)
     header = [each for each in whole if re.fullmatch(r"import (\w+ as )?keras", ast.unparse(each))]
     # A script ends its process, and so need not undo what it has changed.
-    kept = [each for each in best if not ast.unparse(each).startswith("scope.callback(")]
+    kept = [each for each in best if not _undoes_a_setting(each)]
     claim = "This should not raise." if symptom.exception else claim
     return laid_out([*header, *simplified(kept)], claim)
 
@@ -81,6 +81,10 @@ def _edited(statements: Statements, change: Callable[[ast.AST], ast.AST | None])
 
 def _is_call(node: Any, *functions: str) -> bool:
     return isinstance(node, ast.Call) and ast.unparse(node.func) in functions
+
+
+def _undoes_a_setting(statement: ast.stmt) -> bool:
+    return ast.unparse(statement).startswith("scope.callback(")
 
 
 def _without_flattening(statements: Statements) -> Statements:
@@ -139,7 +143,8 @@ def _each_without_one(statements: Statements, at_top: bool) -> Iterator[tuple[st
         is_definition = isinstance(
             statement, ast.Import | ast.ImportFrom | ast.FunctionDef | ast.ClassDef
         )
-        if at_top and not is_definition:
+        # A trial without its undoing would leave a global setting to the worker's later cases.
+        if at_top and not is_definition and not _undoes_a_setting(statement):
             yield ast.unparse(statement), statements[:place] + statements[place + 1 :]
         if isinstance(statement, ast.ClassDef):
             for member in statement.body if len(statement.body) > 1 else ():
